@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=stack.schema.json
-# For the whole company: a regional cluster, warm slots that it learns, and a pool apart for each kind of trust.
+# For the whole company: a regional cluster that learns how many slots to keep warm.
+# Privileged Docker jobs and deploys each have a pool of their own, so other jobs share no node with them.
 config:
   gcp:project: example-ci-prod
   gcp:region: europe-west1

@@ -11,7 +11,7 @@
   - python3 -m venv .venv
   - .venv/bin/python -m pip install --quiet --disable-pip-version-check -r requirements.txt -r requirements-cli.txt
 
-# Keyless: Google trades the job's ID token for short-lived access. A kubeconfig stack needs none.
+# The login needs no key: Google trades the job's ID token for short-lived access. A kubeconfig stack skips it.
 .warmfleet-login-steps: &login
   - |
     if [ -n "${GCP_WORKLOAD_IDENTITY_PROVIDER:-}" ]; then
@@ -27,7 +27,7 @@
 # `review FILE [OPTION...]` puts one stack's review in the log, the artifact and the note.
 .warmfleet-review-steps: &review
   - |
-    # A merged results pipeline holds the target's latest commit; any other, the one that the branch began at.
+    # A merged results pipeline is compared with the target's latest commit, and any other with the branch's start.
     base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}
     git cat-file -e "$base^{commit}"
     scratch=$(mktemp -d)
@@ -40,7 +40,7 @@
       code=0
       .venv/bin/python -m warmfleet review "$scratch/$1" "$@" --note > "$scratch/review" || code=$?
       echo | cat "$scratch/review" - | tee -a warmfleet-review.md
-      # 3 is a note that could not be written, which must not hide a refusal.
+      # Status 3 means only that the note could not be written, so it must not hide another stack's refusal.
       if [ "$code" != 0 ] && { [ "$status" = 0 ] || [ "$status" = 3 ]; }; then status=$code; fi
     }
 
@@ -67,7 +67,7 @@
     - *install
     - *login
 
-# Needs no cloud login and none of the stack's secrets.
+# This job needs no cloud login and none of the stack's secrets.
 warmfleet-review:
   extends: .warmfleet-reviewer
   image: docker.io/library/python:3.13.7-bookworm
@@ -85,7 +85,7 @@ warmfleet-review:
     - for file in $files; do review "$file"; done
     - exit "$status"
 
-# Runs the branch's code with the stack's secrets, so someone who may use the protected environment starts it.
+# This job runs the branch's code with the stack's secrets, so someone who may use the protected environment starts it.
 warmfleet-preview:
   extends: [.warmfleet-reviewer, .warmfleet-pulumi]
   needs: [warmfleet-review]

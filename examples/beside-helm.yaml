@@ -1,9 +1,10 @@
-# Warm slots for a runner that stays in Helm. The placement and the requests are those of its values.
+# Warm slots for a runner that stays in Helm. The placement and the requests are copied from its Helm values.
+# Set `context` to your own kubeconfig context.
 config:
   warmfleet:cluster:
     mode: kubeconfig
     context: sandbox
-  warmfleet:deletionProtection: false  # a destroy takes away nothing that its jobs need
+  warmfleet:deletionProtection: false  # destroying this stack takes nothing from the runner's jobs
   warmfleet:runners:
     helm:
       external: {namespace: gitlab-runner}

@@ -1,5 +1,5 @@
 # A cluster in a data centre: a proxy for the internet, a GitLab that DNS does not know, and MinIO for the cache.
-# Besides the runners' tokens, set the cache's key:
+# Set `context` to your own kubeconfig context. Besides the runners' tokens, set the cache's key:
 #   pulumi config set --secret --path warmfleet:managerSecrets.MINIO_ACCESS_KEY
 #   pulumi config set --secret --path warmfleet:managerSecrets.MINIO_SECRET_KEY
 config:
