@@ -112,8 +112,8 @@ warmfleet:runners:
 | `extraConfig` | The two merged as TOML, by the same rules: its `environment` replaces the default's |
 | `null`, or a key with no value | No default for that key, as if `runnerDefaults` did not have it |
 
-`pulumi config set` keeps a `null` that is in the file, but cannot write one. Give it `''`, which does the same for
-anything but a label. A problem in a default is reported once, under `runnerDefaults`.
+`pulumi config set` keeps a `null` that is in the file, but cannot write one. Set the key to `''` instead, which does
+the same for anything but a label. A problem in a default is reported once, under `runnerDefaults`.
 
 ## Limits
 
@@ -131,8 +131,8 @@ PROBLEMS_PAGE = """\
 # Errors and warnings
 
 `plan`, `review` and `pulumi preview` show each problem of a stack with a code in brackets. Its wording may change from
-one release to the next, but its code does not. An error stops a deploy. A warning does not, and a stack that means it
-can accept it, for one runner or everywhere:
+one release to the next, but its code does not. An error stops a deploy. A warning does not. If a warning describes
+what you intend, accept it, for one runner or for the whole stack:
 
 ```yaml
 warmfleet:acceptWarnings: [node-underused]
@@ -141,8 +141,8 @@ warmfleet:runners:
   docs: {{concurrent: 2}}
 ```
 
-`plan` then only counts it. `plan --json` lists every warning under `problems`, with its `code`, `path`, `cause`, `fix`
-and whether it is `accepted`.
+`plan` then only counts an accepted warning. `plan --json` lists every warning under `problems`, with its `code`,
+`path`, `cause`, `fix` and whether it is `accepted`.
 
 ## Warnings
 
@@ -272,9 +272,11 @@ def _rows(model: type[Model], properties: JsonSchemaValue, prefix: str = "") -> 
     # A model's own keys come before those of the hand-written placement that it inherits.
     for name, field in sorted(model.model_fields.items(), key=lambda item: item[0] in Placed.model_fields):
         key, shape = f"`{prefix}{field.alias}`", properties[str(field.alias)]
-        for path, block in BLOCKS.items():
-            if f'"#/definitions/{block.__name__}"' in json.dumps(shape):
-                key = f"[{key}](#{''.join(filter(str.isalnum, path.lower()))})"
+        tables = [path for path, block in BLOCKS.items() if f'"#/definitions/{block.__name__}"' in json.dumps(shape)]
+        if tables:
+            # One model can have two tables. A key links to the one that is named after it.
+            table = next((path for path in tables if str(field.alias) in path), tables[0])
+            key = f"[{key}](#{''.join(filter(str.isalnum, table.lower()))})"
         assert "description" in shape, f"{model.__name__}.{name} needs a docstring"
         yield key, _default(field), " ".join([*shape["description"].split(), *_range(shape)])
 

@@ -60,6 +60,12 @@ def test_every_described_setting_is_in_the_reference():
             assert shape.get("description", "") in reference, f"Add the model of {key} to BLOCKS in docs/generate.py."
 
 
+def test_a_key_links_to_its_own_table_when_two_share_a_model():
+    reference = generate.reference()
+    assert "| [`secretsFrom`](#managersecretsfromname) |" in reference
+    assert "| [`tokenFrom`](#runnersnametokenfrom) |" in reference
+
+
 @pytest.mark.parametrize("block", list(examples()))
 def test_every_stack_example_resolves_and_passes_the_schema(block):
     stack = as_stack(block)

@@ -23,7 +23,7 @@ class Code(Enum):
 class Error(Code):
     CACHE_UNUSABLE = "The cache in `extraConfig` has no type that GitLab Runner knows, or no bucket."
     CLASS_CONFLICT = "A `computeClass` lacks pools, shares one with another class, or clashes with a selector."
-    CLUSTER_UNFIT = "The cluster to attach to lacks something that the fleet relies on."
+    CLUSTER_UNFIT = "An existing cluster lacks something that the fleet relies on."
     CONFLICTING_SETTINGS = "Two settings cannot both hold."
     INVALID_SECRET = "A secret is missing, malformed or in plain text."
     INVALID_SETTING = "A key is unknown, or its value has the wrong form."

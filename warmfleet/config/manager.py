@@ -58,7 +58,7 @@ Repository = Annotated[Image, AfterValidator(_untagged)]
 
 class Manager(Placed):
     pool: PoolName | None = None
-    """The pool of the manager and the scaler: `standard`, unless they have placement of their own."""
+    """The pool of the manager, the scaler and the watcher: `standard`, unless the manager has its own placement."""
     version: Annotated[str, BeforeValidator(as_text), AfterValidator(_version)] = "19.3.0"
     """The release of GitLab Runner. The helper image follows it."""
     resources: Container = Container()

@@ -49,7 +49,7 @@ class Runner(Placed):
     pod_affinity: PodAffinity | None = None
     """For job pods only, in Kubernetes' shape."""
     pod_anti_affinity: PodAffinity | None = None
-    """For job pods only, in Kubernetes' shape."""
+    """For job pods, in Kubernetes' shape. If it keeps each job on a node of its own, each slot holds a node too."""
     runtime_class_name: LabelKey | None = None
     """A RuntimeClass that the cluster has, for jobs and pause pods."""
     concurrent: Annotated[Count, Field(ge=1)] = 20
@@ -71,7 +71,7 @@ class Runner(Placed):
     privileged: bool = False
     """Run jobs as privileged containers, which own their node."""
     allow_shared_pools: bool = False
-    """Let a privileged runner share pools with other runners, whose jobs its own can then read."""
+    """Let a privileged runner share pools with other runners. Its jobs can then read theirs."""
     non_root: bool = False
     """Run jobs as user 1000 with no capabilities, under the `restricted` Pod Security level."""
     kubernetes_token: bool = False
@@ -81,13 +81,13 @@ class Runner(Placed):
     account_annotations: Annotations = {}
     """Annotations of its jobs' service account, which give them an identity in another cloud."""
     token_from: SecretKey | None = None
-    """A Secret that something else keeps, with its token. It then needs none in `runnerTokens`."""
+    """A Secret that something else keeps, which holds the runner's token in place of `runnerTokens`."""
     registries: list[Registry] = []
     """Private registries that its jobs pull from. Each needs an entry in `registryLogins`."""
     cache_days: Annotated[Count, Field(le=3650)] = 14
     """How long its cache bucket keeps an entry. 0 means no bucket, as in `kubeconfig` mode."""
     cache_of: Name | None = None
-    """Another runner, whose cache this one uses. The jobs of each can then change what those of the other run."""
+    """Another runner, whose cache this one uses. Either's jobs can then change the files that the other's restore."""
     extra_config: RunnerToml = ""
     """Other config.toml settings, as GitLab's docs show them, merged into this runner's entry."""
     accept_warnings: list[WarningCode] = []

@@ -91,7 +91,7 @@ class Policy(Model):
     idle_time: Duration = "0s"
     """How long the count stays up after fewer are wanted."""
     scale_factor: Number = 0
-    """Keep this many slots for each running job, if that is more than `idleCount`."""
+    """Keep this many slots for each pending or running job, if that is more than `idleCount`."""
     scale_factor_limit: Count = 0
     """The most that `scaleFactor` may ask for. 0 is no limit."""
     dates: Dates = []
