@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -77,8 +78,9 @@ class Resources:
         return Resources(*(amount * count for amount in self.amounts()))
 
     def holds(self, slot: "Resources") -> int:
-        """How many of `slot` fit in here."""
-        return max(0, min(have // need for have, need in zip(self.amounts(), slot.amounts(), strict=True) if need))
+        """How many of `slot` fit in here. One that requests nothing fits any number of times."""
+        fits = (have // need for have, need in zip(self.amounts(), slot.amounts(), strict=True) if need)
+        return max(0, min(fits, default=sys.maxsize))
 
     def quantities(self) -> dict[str, str]:
         """As a container's `requests`."""

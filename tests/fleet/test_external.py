@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from tests.stacks import KUBECONFIG, fleet, refusal, requesting, source, warm, warnings
+from tests.stacks import KUBECONFIG, STANDARD, fleet, refusal, requesting, source, warm, warnings
 from warmfleet.fleet import external
 from warmfleet.fleet.manager import config_toml
 from warmfleet.fleet.resolve import resolve
@@ -52,6 +52,24 @@ def test_a_setting_for_our_manager_is_refused_unless_it_is_a_default(setting):
     defaults = setting | {"concurrent": 7, "warm": {"prepull": True}}
     helm = fleet(cluster=ATTACH, runnerDefaults=defaults, runners={"helm": HELM}).runners["helm"]
     assert (helm.slot, helm.prepull, helm.schedule.concurrent) == (beside().slot, (), 7)
+
+
+@pytest.mark.parametrize(
+    "size",
+    [
+        {"gpus": 1},
+        {"gpus": 1, "resources": {"service": {"ceiling": {"cpu": 1}}}},
+        requesting(cpu=1),
+        requesting(memory="1Gi"),
+        requesting(ephemeral_storage="1Gi"),
+    ],
+)
+def test_a_size_that_leaves_some_requests_out_passes_through_every_check(size):
+    pools = {"standard": STANDARD, "gpu": {"machineType": "g2-standard-8", "gpu": {"type": "nvidia-l4"}}}
+    helm = HELM | size | {"pools": ["gpu"], **warm({"idleCount": 1})}
+    assert fleet(cluster=ATTACH, pools=pools, runners={"helm": helm}).runners["helm"].pools
+    refused = refusal(cluster=ATTACH, pools=pools, runners={"helm": helm | {"extraConfig": "output_limit = 9"}})
+    assert "runners.helm.extraConfig: has no effect" in refused
 
 
 def test_two_runners_may_not_count_the_same_pods():

@@ -43,7 +43,7 @@ def problems(fleet: Fleet, runner: Runner) -> Iterator[Problem]:
         if runner.is_warm and terms and not slots_follow_it:
             cause = "is required, so a job may be unable to use a warm slot."
             yield Warn.AFFINITY_SKIPS_SLOTS.at(f"{path}.{key}", cause, "Make it preferred.")
-    if runner.extra:
+    if runner.extra and not settings.external:  # An external runner has no entry in config.toml to check.
         yield from _extra_config(fleet, runner, f"{path}.extraConfig")
 
 
