@@ -1,10 +1,6 @@
 """What `warmfleet boost` refuses before it looks for a cluster. tests/live/test_watcher.py has the rest."""
 
-import sys
-
 import pytest
-
-from warmfleet import cli
 
 
 @pytest.mark.parametrize(
@@ -19,9 +15,8 @@ from warmfleet import cli
         ("linux 40 --clear", "takes no count"),
     ],
 )
-def test_a_boost_needs_a_count_and_an_end(monkeypatch, capsys, tmp_path, arguments, message):
+def test_a_boost_needs_a_count_and_an_end(warmfleet, monkeypatch, tmp_path, arguments, message):
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "none"))
-    monkeypatch.setattr(sys, "argv", ["warmfleet", "boost", *arguments.split()])
-    with pytest.raises(SystemExit, match="1"):
-        cli.main()
-    assert message in capsys.readouterr().err
+    status, _, err = warmfleet("boost", *arguments.split())
+    assert status == 1
+    assert message in err

@@ -1,29 +1,19 @@
 import json
 import re
-import sys
 
 import pytest
-import yaml
 
-from warmfleet import cli
+from tests.stacks import STANDARD
 
-BASE = {"gcp:project": "p", "gcp:region": "us-central1", "warmfleet:gitlabUrl": "https://gitlab.example.com"}
 OFFICE = {"timezone": "Europe/Paris", "policies": [{"periods": ["* 7-20 * * mon-fri"], "idleCount": 5}]}
-STANDARD = {"machineType": "e2-standard-2", "minNodes": 1}
 
 
 @pytest.fixture
-def plan(tmp_path, monkeypatch, capsys):
+def plan(warmfleet, stack):
     """Runs the command on a file or on `warmfleet:` settings, and gives its status, output and errors."""
 
-    def run(stack, *options):
-        if isinstance(stack, dict):
-            config = BASE | {f"warmfleet:{key}": value for key, value in stack.items()}
-            (stack := tmp_path / "Pulumi.dev.yaml").write_text(yaml.safe_dump({"config": config}))
-        monkeypatch.setattr(sys, "argv", ["warmfleet", "plan", str(stack), *options])
-        with pytest.raises(SystemExit) as stopped:
-            cli.main()
-        return stopped.value.code, *capsys.readouterr()
+    def run(file, *options):
+        return warmfleet("plan", stack(**file) if isinstance(file, dict) else file, *options)
 
     return run
 

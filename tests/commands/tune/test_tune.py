@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from benchmarks.tune_traces import MONDAY, TEAMS, Team, jobs
+from tests.stacks import STANDARD
 from warmfleet.commands.tune.policy import search
 from warmfleet.commands.tune.policy.search import Search
 from warmfleet.config import stack_file
@@ -27,7 +28,6 @@ SMALL = jobs(Team(20, stages=(2,)), weeks=4)
 STAGED = jobs(Team(12, stages=(1, 8)), weeks=3)
 # The clock says all that there is to know about this team, and a forecast cannot foresee the first job of a day.
 BUSY_HOUR = [Job(MONDAY + day * DAY + 12 * 3600 + day % 5 * 600, 60) for day in range(28)]
-STANDARD = {"machineType": "e2-standard-2", "minNodes": 1}
 
 
 @pytest.fixture(autouse=True)

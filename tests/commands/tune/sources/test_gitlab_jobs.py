@@ -74,12 +74,8 @@ def gitlab(monkeypatch):
     monkeypatch.setenv("GITLAB_TOKEN", TOKEN)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.url, server.listings, server.failures, server.asked = (
-            f"http://127.0.0.1:{server.server_port}",
-            {},
-            {},
-            [],
-        )
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        server.listings, server.failures, server.asked = {}, {}, []
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
