@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pulumi
 import pulumi_kubernetes as k8s
 
-from warmfleet.fleet import anti_affinity, external, names
+from warmfleet.fleet import external, names, node_labels
 from warmfleet.fleet.capacity import room
 from warmfleet.fleet.model import Fleet, Runner
 
@@ -73,7 +73,7 @@ class PausePods(pulumi.ComponentResource):
 def _alone(runner: Runner) -> Spec:
     """Jobs that keep apart each need a node, so a slot beside another slot or a job would be of no use to them."""
     term: Spec = {
-        "topologyKey": anti_affinity.NODE,
+        "topologyKey": node_labels.HOSTNAME,
         "labelSelector": {"matchLabels": {names.RUNNER_LABEL: runner.name}},
     }
     terms = [term]

@@ -78,6 +78,30 @@ _LIKE_A_PASSWORD = _any(
 )
 # A login has the form of an image with its tag, so only the variable's name tells them apart.
 _LOGIN = re.compile(r"[\w.@-]+:(?!latest$)[A-Za-z][^\s/:]{4,}")
+# A plain word, an address, and a reference to a variable may each turn up in an innocent setting too.
+_COMMON = re.compile(r"[a-z_-]+|https?://[^@]*|.*(?:\$|\{\{).*")
+
+
+class Known(set[str]):
+    """The secrets that a file is known to hold, so that a second copy of one under a harmless name is caught too."""
+
+    def learn(self, name: str, value: str) -> None:
+        # A very long value is a file or a script, which no other setting repeats.
+        if 8 <= len(value) <= 4096 and not _COMMON.fullmatch(value) and is_secret(name, value):
+            self.add(value)
+
+    def seen_in(self, text: str) -> bool:
+        """Whether the text holds one of these secrets, or any other."""
+        return any(value in text for value in self) or holds_secret(text)
+
+    def may_be_one(self, name: str, value: str) -> bool:
+        """Whether a variable holds one of these secrets, or may be another."""
+        return self.seen_in(value) or may_be_secret(name, value)
+
+    def redacted(self, text: str) -> str:
+        for value in sorted(self, key=len, reverse=True):
+            text = text.replace(value, "[secret]")
+        return text
 
 
 def redacted(text: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from warmfleet.commands.importer.stack import import_stack
+from warmfleet.commands.importer import import_stack
 
 pytestmark = pytest.mark.sandbox
 

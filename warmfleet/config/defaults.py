@@ -9,29 +9,11 @@ import tomli_w
 from pydantic import TypeAdapter, ValidationError
 
 from warmfleet.config import external, extra_config
+from warmfleet.config.nested import merged
 from warmfleet.errors import Problem
 from warmfleet.text.words import some
 
 KEY = "runnerDefaults"
-
-
-def merged(base: Any, own: Any) -> Any:
-    """Mappings merge at every depth, and anything else replaces. A null takes away what `base` has at its key."""
-    if not isinstance(base, dict) or not isinstance(own, dict):
-        return own
-    both = base | {key: merged(base.get(key), value) for key, value in own.items()}
-    switched_off = {key for key in base.keys() & own.keys() if own[key] is None}
-    return {key: value for key, value in both.items() if key not in switched_off}
-
-
-def differing(base: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
-    """The smallest mapping that gives `wanted` when it is merged into `base`."""
-    changed = {
-        key: differing(base[key], value) if isinstance(base.get(key), dict) and isinstance(value, dict) else value
-        for key, value in wanted.items()
-        if key not in base or base[key] != value
-    }
-    return changed | {key: None for key in base if key not in wanted}
 
 
 @dataclass(frozen=True)

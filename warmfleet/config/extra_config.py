@@ -5,10 +5,11 @@ import tomllib
 from collections.abc import Iterator
 from typing import Annotated, Any
 
+import tomli_w
 from pydantic import AfterValidator, Field
 
 from warmfleet import credentials
-from warmfleet.config import overwrites, pod_spec, secrets, toml_keys
+from warmfleet.config import overwrites, pod_spec, secrets, toml_keys, toml_schema
 from warmfleet.config.codes import Warn
 from warmfleet.errors import Problem, Refusal, nearest, refuse, suggest
 from warmfleet.incluster import fill
@@ -31,6 +32,15 @@ def runner_table(text: str) -> dict[str, Any]:
     if twice := sorted(table.keys() & entry.keys()):
         raise refuse(f"sets {', '.join(twice)} twice.", "Keep one.")
     return table | entry
+
+
+def runner_text(entry: dict[str, Any]) -> str:
+    """A runner's entry as its `extraConfig`, in which the runner's own keys need no header."""
+    return text_of({"runners": entry}).removeprefix("[runners]\n")
+
+
+def text_of(table: dict[str, Any]) -> str:
+    return tomli_w.dumps(table, multiline_strings=True, indent=2)
 
 
 def manager_table(text: str) -> dict[str, Any]:
@@ -81,9 +91,7 @@ def _too_deep() -> Refusal:
 
 
 def _key_problems(table: dict[str, Any], name: str) -> Iterator[Problem]:
-    known, managed = toml_keys.KNOWN[name], toml_keys.MANAGED[name]
-    # The runner reads keys in any case.
-    spelt = {key.lower(): key for key in [*known, *managed]}
+    managed, spelt = toml_keys.MANAGED[name], toml_schema.KEYS[name]
     for key in table:
         path = f"{name}.{key}".lstrip(".")
         right = spelt.get(key.lower())

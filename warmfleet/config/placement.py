@@ -7,6 +7,9 @@ from pydantic import BeforeValidator, Field, model_validator
 from warmfleet.config.values import LabelKey, Labels, LabelValue, Model
 from warmfleet.errors import refuse
 
+PLACEMENT_KEYS = ("nodeSelector", "tolerations", "nodeAffinity")  # those of `Placed`, as a stack file spells them
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 Effect = Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from warmfleet import credentials
 from warmfleet.config import secrets, yaml_reader
+from warmfleet.config.nested import dig
 from warmfleet.errors import Problem, Refusal, refuse, suggest
 
 PATH = "runners.kubernetes.pod_spec"
@@ -51,7 +52,7 @@ _INSTEAD = {
     "securityContext": "Use privileged, nonRoot, buildkit, or a security context's table in extraConfig.",
 }
 _KINDS = {list: "a list", dict: "a map", str: "a string", bool: "true or false", int: "a whole number"}
-_JSON_PATH = re.compile(r"/(?:containers/([01])/)?(\w+)(/-)?")
+_JSON_PATH = re.compile(r"/(?:containers/[01]/)?(\w+)(/-)?")
 
 Spec = dict[str, Any]
 
@@ -70,6 +71,26 @@ def containers(entries: list[Any], kind: str = "containers") -> list[Spec]:
     return [each for entry in entries for spec in _specs(entry) for each in spec.get(kind, ())]
 
 
+def as_strategic(operation: Any) -> Spec:
+    """A JSON patch's `add` or `replace` of a key, as the strategic patch that does the same.
+
+    Any other operation becomes a patch whose one key is its path, which `problems` refuses by that name.
+    """
+    path = str(dig(operation, "path"))
+    steps = [step.replace("~1", "/") for step in path.split("/")[1:20]]
+    container = None
+    if steps[:2] in (["containers", "0"], ["containers", "1"]):
+        container, steps = RUNNERS_OWN["containers"][int(steps[1])], steps[2:]
+    value = dig(operation, "value")
+    if steps[1:] == ["-"]:  # it adds to the end of a list
+        value, steps = [value], steps[:1]
+    if dig(operation, "op") not in ("add", "replace") or not steps or any(s == "-" or s.isdigit() for s in steps):
+        return {path: True}
+    for step in reversed(steps):
+        value = {step: value}
+    return {"containers": [{"name": container, **value}]} if container else dict(value)
+
+
 def _specs(entry: object) -> list[Spec]:
     """An entry of any `patch_type`, as the strategic patches that would do the same."""
     if not isinstance(entry, dict) or not isinstance(entry.get("patch"), str):
@@ -80,7 +101,7 @@ def _specs(entry: object) -> list[Spec]:
     if kind not in ("strategic", "merge", "json"):
         raise refuse("has an unknown patch_type.", "Use strategic, merge or json.")
     if kind == "json" and isinstance(patch, list):
-        return [_from_operation(each) for each in patch]
+        return [_checked_operation(each) for each in patch]
     if kind == "json" or not isinstance(patch, dict):
         raise refuse(f"is not a {kind} patch.", "A json patch is a list of operations, and the others are maps.")
     if kind == "merge" and (lost := sorted(patch.keys() & {"volumes", *RUNNERS_OWN})):
@@ -88,17 +109,16 @@ def _specs(entry: object) -> list[Spec]:
     return [patch]
 
 
-def _from_operation(operation: object) -> Spec:
+def _checked_operation(operation: object) -> Spec:
     fix = 'Use patch_type = "strategic", or add to the end of a list, as in /containers/0/env/-.'
     if not isinstance(operation, dict) or operation.get("op") not in ("add", "replace"):
         raise refuse("has an operation other than add and replace.", fix)
     if not (path := _JSON_PATH.fullmatch(str(operation.get("path")))):
         raise refuse("has a path that cannot be checked.", fix)
-    container, key, appends = path.groups()
+    key, appends = path.groups()
     if not appends and key in ("volumes", "volumeMounts", "env", "name", *RUNNERS_OWN):
         raise refuse(f"would replace the pod's own {key}.", fix)
-    spec = {key: [operation.get("value")] if appends else operation.get("value")}
-    return {"containers": [{"name": RUNNERS_OWN["containers"][int(container)], **spec}]} if container else spec
+    return as_strategic(operation)
 
 
 def _check(spec: Spec) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from warmfleet.config import yaml_reader
-from warmfleet.config.defaults import merged
+from warmfleet.config.nested import as_list, merged, table_at
 from warmfleet.config.source import UNREADABLE, Source
 from warmfleet.config.values import as_text
 from warmfleet.errors import refuse
@@ -45,10 +45,10 @@ def parse(text: bytes | str, name: str, project_path: Path | None = None) -> Sou
     project = _project(project_path) if project_path else {}
     namespace = str(project.get("name", "warmfleet"))
     document = first_document(text, name)
-    config = _mapping(document, "config")
+    config = table_at(document, "config")
     shared = {
         key: declared.get("default", declared.get("value")) if isinstance(declared, dict) else declared
-        for key, declared in _mapping(project, "config").items()
+        for key, declared in table_at(project, "config").items()
     }
     is_set_elsewhere = has_no_config(document) and (shared or document.get("environment"))
     if not (config or is_set_elsewhere) or "runtime" in document:
@@ -79,12 +79,11 @@ def parse(text: bytes | str, name: str, project_path: Path | None = None) -> Sou
 def _environment(environment: object) -> tuple[dict[str, Any], tuple[str, ...]]:
     """The keys that `environment:` spells out, and the names of what only Pulumi can open or work out."""
     imports = environment.get("imports") if isinstance(environment, dict) else environment
-    listed = imports if isinstance(imports, list) else [imports]
     unseen: list[str] = []
-    for each in filter(None, listed):
+    for each in filter(None, as_list(imports)):
         # An import is a name, or a mapping from its name to its options.
         unseen += each if isinstance(each, dict) else [str(each)]
-    spelt = _mapping(_mapping(environment, "values"), "pulumiConfig")
+    spelt = table_at(environment, "values.pulumiConfig")
     computed = [key for key, value in spelt.items() if re.search(r'\$\{|"fn::', json.dumps(value))]
     return {key: spelt[key] for key in spelt if key not in computed}, (*unseen, *computed)
 
@@ -98,11 +97,6 @@ def _size_as_passed(values: dict[str, object]) -> int:
 def _project(path: Path) -> dict[str, Any]:
     project = first_document(yaml_reader.read_bytes(path), str(path))
     return project if isinstance(project, dict) else {}
-
-
-def _mapping(parent: object, key: str) -> dict[str, Any]:
-    value = parent.get(key) if isinstance(parent, dict) else None
-    return value if isinstance(value, dict) else {}
 
 
 def _without_ciphertext(value: object) -> object:

@@ -4,6 +4,8 @@ The runner ignores a key that it does not know, so a misspelt one would otherwis
 """
 
 VERSION = "19.3"
+KUBERNETES = "runners.kubernetes"
+OTHER_EXECUTORS = ("docker", "machine", "ssh", "parallels", "virtualbox", "custom", "instance", "autoscaler")
 
 _CONTAINERS = {"build": "", "helper": "helper_", "service": "service_"}
 _AMOUNTS = {"cpu": "cpu", "memory": "memory", "ephemeral-storage": "ephemeral_storage"}
@@ -52,7 +54,7 @@ KNOWN: dict[str, dict[str, type]] = {
         **typed(int, "MaxUploadedArchiveSize"),
         **typed(dict, "s3 gcs azure"),
     },
-    "runners.kubernetes": {
+    KUBERNETES: {
         **typed(int, "poll_interval poll_timeout resource_availability_check_max_attempts retry_limit"),
         **typed(int, "retry_backoff_max pod_termination_grace_period_seconds cleanup_grace_period_seconds"),
         **typed(str, "helper_image helper_image_flavor dns_policy logs_base_dir scripts_base_dir"),
@@ -67,7 +69,6 @@ KNOWN: dict[str, dict[str, type]] = {
 }
 
 _NO_OVERWRITE = "Remove it: a job may not choose its own place or identity. Add a runner for such jobs."
-_OTHER_EXECUTORS = "docker machine ssh parallels virtualbox custom instance autoscaler"
 
 # Table -> key -> what to do instead.
 MANAGED: dict[str, dict[str, str]] = {
@@ -85,10 +86,10 @@ MANAGED: dict[str, dict[str, str]] = {
         "tls-ca-file": "Use gitlabCa.",
         **_all("token id token_obtained_at token_expires_at", "Remove it: tokens are set in runnerTokens."),
         **_all("tls-cert-file tls-key-file", "Remove it: the manager has no client certificate."),
-        **_all(f"executor {_OTHER_EXECUTORS}", "Remove it: every runner uses the Kubernetes executor."),
+        **dict.fromkeys(("executor", *OTHER_EXECUTORS), "Remove it: every runner uses the Kubernetes executor."),
     },
     "runners.cache": {},
-    "runners.kubernetes": {
+    KUBERNETES: {
         "image": "Use image.",
         "privileged": "Use privileged, or docker.",
         "node_selector": "Use nodeSelector, or pools.",
@@ -122,7 +123,6 @@ MANAGED: dict[str, dict[str, str]] = {
     },
 }
 
-_KUBERNETES = "runners.kubernetes"
 _VOLUMES = {
     "host_path": typed(str, "host_path mount_propagation") | typed(bool, "read_only"),
     "pvc": typed(str, "mount_propagation") | typed(bool, "read_only"),
@@ -132,6 +132,8 @@ _VOLUMES = {
     "csi": typed(str, "driver fs_type") | typed(dict, "volume_attributes") | typed(bool, "read_only"),
     "nfs": typed(str, "server path") | typed(bool, "read_only"),
 }
+# The volumes that name an object in the job's namespace, with the kind of that object.
+VOLUME_KINDS = {"config_map": "ConfigMap", "pvc": "PersistentVolumeClaim", "secret": "Secret"}
 _ANY_CONTEXT = {
     **typed(int, "run_as_user run_as_group"),
     **typed(bool, "run_as_non_root"),
@@ -158,29 +160,29 @@ _INNER: dict[str, dict[str, type]] = {
     },
     "runners.cache.gcs": typed(str, "BucketName UniverseDomain AccessID PrivateKey CredentialsFile"),
     "runners.cache.azure": typed(str, "AccountName AccountKey ContainerName StorageDomain"),
-    _KUBERNETES: {
+    KUBERNETES: {
         **typed(str, "image_pull_secrets[] cap_add[] cap_drop[] pod_labels.* pod_annotations.*"),
         **typed(str, "allowed_images[] allowed_services[] allowed_pull_policies[] allowed_users[] allowed_groups[]"),
         **typed(dict, "host_aliases[] services[]"),
         **typed(int, "retry_limits.*"),
     },
-    f"{_KUBERNETES}.host_aliases[]": typed(str, "ip hostnames[]") | typed(list, "hostnames"),
-    f"{_KUBERNETES}.services[]": {
+    f"{KUBERNETES}.host_aliases[]": typed(str, "ip hostnames[]") | typed(list, "hostnames"),
+    f"{KUBERNETES}.services[]": {
         **typed(str, "name alias command[] entrypoint[] environment[]"),
         **typed(list, "command entrypoint environment"),
     },
-    f"{_KUBERNETES}.dns_config": {
+    f"{KUBERNETES}.dns_config": {
         **typed(list, "nameservers searches options"),
         **typed(dict, "options[]"),
         **typed(str, "nameservers[] searches[] options[].name options[].value"),
     },
-    f"{_KUBERNETES}.volumes": dict.fromkeys(_VOLUMES, list) | {f"{kind}[]": dict for kind in _VOLUMES},
+    f"{KUBERNETES}.volumes": dict.fromkeys(_VOLUMES, list) | {f"{kind}[]": dict for kind in _VOLUMES},
     **{
-        f"{_KUBERNETES}.volumes.{kind}[]": typed(str, "name mount_path sub_path") | keys
+        f"{KUBERNETES}.volumes.{kind}[]": typed(str, "name mount_path sub_path") | keys
         for kind, keys in _VOLUMES.items()
     },
     **{
-        f"{_KUBERNETES}.{context}": _POD_CONTEXT if context.startswith("pod_") else _CONTAINER_CONTEXT
+        f"{KUBERNETES}.{context}": _POD_CONTEXT if context.startswith("pod_") else _CONTAINER_CONTEXT
         for context in SECURITY_CONTEXTS
     },
 }
@@ -193,7 +195,7 @@ TYPES: dict[str, type] = {
 CLOSED_TABLES = {
     table: [key for key in keys if key.isidentifier()]
     for table, keys in _INNER.items()
-    if table.startswith(f"{_KUBERNETES}.")
+    if table.startswith(f"{KUBERNETES}.")
 }
 TYPE_NAMES = {int: "a whole number", str: "a string", bool: "true or false", list: "an array", dict: "a table"}
 

@@ -1,6 +1,9 @@
 """The base of every model, and the kinds of value that they share."""
 
 import re
+import unicodedata
+from collections.abc import Container
+from itertools import chain, count
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
@@ -52,6 +55,18 @@ def json_types(*types: str) -> WithJsonSchema:
 def as_text(value: object) -> object:
     """Turns YAML's `true` and `2` into the strings that Kubernetes wants, and leaves any other value alone."""
     return str(value).lower() if isinstance(value, bool | int | float) else value
+
+
+def as_name(text: str) -> str:
+    """Any text as a `Name` for a runner or a pool. The name is empty if nothing of the text can be used."""
+    unaccented = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    name = re.sub(r"[^a-z0-9]+", "-", unaccented.lower())[:40].strip("-")
+    return f"ci-{name}" if name[:1].isdigit() else name
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    """The name, with a number after it if it is taken."""
+    return next(each for each in chain([name], (f"{name}-{number}" for number in count(2))) if each not in taken)
 
 
 def _label_text(value: object) -> object:

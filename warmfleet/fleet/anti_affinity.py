@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from warmfleet.config.placement import LabelSelector, PodAffinity, PodTerm
-from warmfleet.fleet.placement import ZONE_LABEL, meets
+from warmfleet.fleet.node_labels import HOSTNAME, ZONE
+from warmfleet.fleet.placement import meets
 
-NODE, ZONE = "kubernetes.io/hostname", ZONE_LABEL
 # GitLab Runner puts these on every job's pod, with values that are not known beforehand.
 _OF_EVERY_JOB = (
     "pod",
@@ -16,11 +16,11 @@ _OF_EVERY_JOB = (
 
 
 def one_job_per(anti: PodAffinity | None, runner: str, pod_labels: Mapping[str, str], namespace: str) -> str | None:
-    """`ZONE` or `NODE`, if no two of the runner's jobs can be in the same one."""
+    """The label of a zone or of a node, if no two of the runner's jobs can be in the same one."""
     labels = dict.fromkeys(_OF_EVERY_JOB, "(generated)") | {"manager.runner.gitlab.com/name": runner, **pod_labels}
     terms = anti.required_during_scheduling_ignored_during_execution if anti else []
     keys = {term.topology_key for term in terms if _selects_its_own(term, labels, namespace)}
-    return next((key for key in (ZONE, NODE) if key in keys), None)
+    return next((key for key in (ZONE, HOSTNAME) if key in keys), None)
 
 
 def _selects_its_own(term: PodTerm, labels: Mapping[str, str], namespace: str) -> bool:

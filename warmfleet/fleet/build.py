@@ -11,10 +11,10 @@ from warmfleet.config.placement import Taint
 from warmfleet.config.runner import Runner as RunnerSettings
 from warmfleet.config.source import Source
 from warmfleet.config.stack import Stack
-from warmfleet.fleet import anti_affinity, names, schedule, security, slot
+from warmfleet.fleet import anti_affinity, names, node_labels, schedule, security, slot
 from warmfleet.fleet.model import Fleet, Manager, Runner
 from warmfleet.fleet.placement import Placement
-from warmfleet.fleet.pools import ARCH_LABEL, COMPUTE_CLASS_LABEL, GPU_TAINT, JOBS_TAINT, SYSTEM_TAINT, Pool
+from warmfleet.fleet.pools import GPU_TAINT, JOBS_TAINT, SYSTEM_TAINT, Pool
 from warmfleet.incluster.schedule import Schedule
 from warmfleet.quantity import Resources
 
@@ -67,8 +67,8 @@ def _pools(stack: Stack, fleet_id: str, location: str, daemonsets: Resources) ->
         default_taint = SYSTEM_TAINT if _is_for_manager(stack, pool) else JOBS_TAINT
         taints = [default_taint] if settings.taints is None else list(settings.taints)
         if name in classes:
-            labels = labels | {COMPUTE_CLASS_LABEL: classes[name]}
-            taints.append(Taint(key=COMPUTE_CLASS_LABEL, value=classes[name], effect="NoSchedule"))
+            labels = labels | {node_labels.COMPUTE_CLASS: classes[name]}
+            taints.append(Taint(key=node_labels.COMPUTE_CLASS, value=classes[name], effect="NoSchedule"))
         pools[name] = replace(pool, labels=labels, taints=tuple(taints), daemonsets=daemonsets)
     return pools
 
@@ -156,7 +156,7 @@ def _placement(runner: RunnerSettings, pools: list[Pool], compute_class: str | N
     if pools:
         placement = Placement.on(pools) & placement
     if compute_class:
-        placement &= Placement(node_selector={COMPUTE_CLASS_LABEL: compute_class})
+        placement &= Placement(node_selector={node_labels.COMPUTE_CLASS: compute_class})
     if runner.gpus:
         placement &= Placement(tolerations=(GPU_TAINT.toleration(),))
     return placement
@@ -173,7 +173,7 @@ def _reachable(fleet: Fleet, named: tuple[str, ...], placement: Placement) -> li
 def _architecture(placement: Placement, reachable: list[Pool]) -> str:
     if reachable:
         return reachable[0].arch
-    only_arm = placement.allows(ARCH_LABEL, "arm64") and not placement.allows(ARCH_LABEL, "amd64")
+    only_arm = placement.allows(node_labels.ARCH, "arm64") and not placement.allows(node_labels.ARCH, "amd64")
     return "arm64" if only_arm else "amd64"
 
 

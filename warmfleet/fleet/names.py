@@ -5,7 +5,6 @@ import re
 
 FLEET_LABEL = "warmfleet/fleet"
 POOL_LABEL = "warmfleet/pool"
-GKE_POOL_LABEL = "cloud.google.com/gke-nodepool"  # the pool's generated name
 REVISION_LABEL = "warmfleet/pool-revision"
 RUNNER_LABEL = "warmfleet/runner"
 ROLE_LABEL = "warmfleet/role"  # job, pause, or the name of one of our own programs

@@ -6,12 +6,12 @@ from functools import cached_property
 
 from warmfleet.config.placement import NodeAffinity, NodeSelector, Placed, Preference, Requirement, Term, Toleration
 from warmfleet.config.pool import is_reserved
+from warmfleet.fleet import node_labels
 from warmfleet.fleet.names import FLEET_LABEL, POOL_LABEL, REVISION_LABEL
 from warmfleet.fleet.pools import Pool
 from warmfleet.incluster import fit
 
 NodeLabels = Mapping[str, str | None]
-ZONE_LABEL = "topology.kubernetes.io/zone"
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ class Placement:
 
     def _nodes(self, pool: Pool) -> Sequence[NodeLabels]:
         """A pool's nodes differ only by zone, so one stands for all unless the placement looks at that."""
-        return pool.node_labels if ZONE_LABEL in self.labels else pool.node_labels[:1]
+        return pool.node_labels if node_labels.ZONE in self.labels else pool.node_labels[:1]
 
     def _unmet(self, labels: NodeLabels) -> str | None:
         for key, value in self.node_selector.items():

@@ -7,17 +7,15 @@ from functools import cached_property
 from warmfleet import machines
 from warmfleet.config.placement import Taint
 from warmfleet.config.pool import Pool as PoolSettings
-from warmfleet.fleet import names
+from warmfleet.fleet import names, node_labels
 from warmfleet.machines import disks, prices
 from warmfleet.quantity import Resources
 
 JOBS_TAINT = Taint.model_construct(key="warmfleet/jobs", value="true", effect="NoSchedule")
-# Keeps jobs off, and is the one taint that GKE's own pods tolerate.
+# This taint keeps jobs off a node, and is the only one that GKE's own pods tolerate.
 SYSTEM_TAINT = Taint.model_construct(key="components.gke.io/gke-managed-components", value="true", effect="NoSchedule")
-ARCH_LABEL = "kubernetes.io/arch"
-ARM_TAINT = Taint.model_construct(key=ARCH_LABEL, value="arm64", effect="NoSchedule")
+ARM_TAINT = Taint.model_construct(key=node_labels.ARCH, value="arm64", effect="NoSchedule")
 GPU_TAINT = Taint.model_construct(key="nvidia.com/gpu", value="present", effect="NoSchedule")
-COMPUTE_CLASS_LABEL = "cloud.google.com/compute-class"
 POD_RANGE = "10.4.0.0/14"  # of the network that a stack makes
 NAT_PORTS_PER_NODE = 1024  # at the least
 
@@ -129,21 +127,20 @@ class Pool:
         """A node's labels in each zone. None stands for a label of GKE's that we know these nodes lack."""
         settings = self.settings
         labels = {
-            ARCH_LABEL: self.arch,
-            "kubernetes.io/os": "linux",
-            "node.kubernetes.io/instance-type": settings.machine_type,
-            "cloud.google.com/machine-family": machines.family(settings.machine_type),
-            "cloud.google.com/gke-spot": "true" if settings.spot else None,
-            "cloud.google.com/gke-preemptible": None,
-            "cloud.google.com/gke-provisioning": "spot" if settings.spot else "standard",
-            "cloud.google.com/gke-accelerator": settings.gpu.type if settings.gpu else None,
-            # Generated, as is a node's own name, so no selector that was written beforehand can match.
-            names.GKE_POOL_LABEL: "(generated)",
-            "kubernetes.io/hostname": "(generated)",
-            COMPUTE_CLASS_LABEL: None,
+            node_labels.ARCH: self.arch,
+            node_labels.OS: "linux",
+            node_labels.INSTANCE_TYPE: settings.machine_type,
+            node_labels.FAMILY: machines.family(settings.machine_type),
+            node_labels.SPOT: "true" if settings.spot else None,
+            node_labels.PREEMPTIBLE: None,
+            node_labels.PROVISIONING: "spot" if settings.spot else "standard",
+            node_labels.ACCELERATOR: settings.gpu.type if settings.gpu else None,
+            # GKE generates both of these names, so no selector that was written beforehand can match.
+            node_labels.NODE_POOL: "(generated)",
+            node_labels.HOSTNAME: "(generated)",
+            node_labels.COMPUTE_CLASS: None,
             **self.labels,
         }
         return tuple(
-            labels | {"topology.kubernetes.io/zone": zone, "topology.kubernetes.io/region": zone.rpartition("-")[0]}
-            for zone in self.zones
+            labels | {node_labels.ZONE: zone, node_labels.REGION: zone.rpartition("-")[0]} for zone in self.zones
         )

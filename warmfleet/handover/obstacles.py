@@ -7,7 +7,8 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from warmfleet.fleet import names
+from warmfleet.config.nested import walk
+from warmfleet.fleet import names, node_labels
 from warmfleet.fleet.manager import cache
 from warmfleet.fleet.model import Fleet, Runner
 from warmfleet.live import objects
@@ -48,7 +49,7 @@ class Wanted:
         return {cache.written(self.fleet, r).get("gcs", {}).get("BucketName", "") for r in self.fleet.runners.values()}
 
     def keeps_node(self, node: Json) -> bool:
-        return objects.label(node, names.GKE_POOL_LABEL) in self.gke_names.values()
+        return objects.label(node, node_labels.NODE_POOL) in self.gke_names.values()
 
     def keeps_pools(self, affinity: object, namespace: str) -> bool:
         """Whether every pool stays that a job with this affinity may be sent to."""
@@ -175,9 +176,6 @@ def _last_job(manager: Json) -> datetime:
 
 def _values(tree: Any, label: str) -> Iterator[str]:
     """The values that an affinity asks of a label, whether Kubernetes or config.toml spells it."""
-    if isinstance(tree, dict):
-        if tree.get("key") == label and tree.get("operator") == "In":
-            yield from tree["values"]
-        tree = list(tree.values())
-    for branch in tree if isinstance(tree, list) else ():
-        yield from _values(branch, label)
+    for _, part in walk(tree):
+        if isinstance(part, dict) and part.get("key") == label and part.get("operator") == "In":
+            yield from part["values"]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from warmfleet.commands.importer.stack import import_stack
+from warmfleet.commands.importer import import_stack
 from warmfleet.config import stack_file
 from warmfleet.errors import Refusal
 from warmfleet.fleet.manager import config_toml

@@ -1,12 +1,11 @@
-"""What the import tells its user, and the secrets that it must keep out of everything that it prints."""
+"""What the import tells its user, with no secret in it."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from warmfleet import credentials
-from warmfleet.commands.importer.tables import walk
+from warmfleet.config.nested import walk
 from warmfleet.errors import Problem, Refusal, refuse
 from warmfleet.text import wrapping
 
@@ -15,16 +14,13 @@ PLACEHOLDER = "CHANGE-ME"
 MAX_NOTES = 3000
 MAX_SECRETS = 1000
 _HEADINGS = TO_DO, CHANGED, LEFT_OUT, WARNINGS = "To do", "Changed", "Left out", "Warnings from `warmfleet plan`"
-# These values are not remembered as secrets: a plain word, an address, and a reference to a variable.
-# Each may turn up in an innocent setting too.
-_COMMON = re.compile(r"[a-z_-]+|https?://[^@]*|.*(?:\$|\{\{).*")
 
 
 @dataclass(frozen=True)
 class Notes:
     """The notes of one import. A copy made by `about` or `replace` adds to the same entries and secrets."""
 
-    secrets: set[str] = field(default_factory=set)
+    secrets: credentials.Known = field(default_factory=credentials.Known)
     entries: list[tuple[str, str, Problem]] = field(default_factory=list)
     subject: str = ""
     renamed: dict[str, str] = field(default_factory=dict)  # the starts of paths, and what to show for each
@@ -68,27 +64,20 @@ class Notes:
         return "\n\n".join("\n".join([f"{heading}:", *lines]) for heading, lines in sections.items() if lines)
 
     def learn_secrets(self, document: Any) -> None:
-        """Remembers each secret in the document, so that a second copy under a harmless name is caught too."""
+        """Remembers each secret in the document, whether it is a setting or a variable."""
         for keys, value in walk(document):
             name = keys[-1] if keys else ""
             if isinstance(value, dict):  # it may be a variable, as Kubernetes lists them
                 name, value = str(value.get("name")), value.get("value")
             elif isinstance(value, str) and name.lower() == "environment":
                 name, _, value = value.partition("=")
-            # A very long value is a file or a script, which no other setting repeats.
-            is_telling = isinstance(value, str) and 8 <= len(value) <= 4096 and not _COMMON.fullmatch(value)
-            if is_telling and credentials.is_secret(name, value):
-                self.secrets.add(value)
+            if isinstance(value, str):
+                self.secrets.learn(name, value)
             if len(self.secrets) > MAX_SECRETS:
                 raise refuse(f"The file has over the limit of {MAX_SECRETS:,} secrets.", "Import it in parts.")
 
-    def sees_secret(self, text: str) -> bool:
-        return any(value in text for value in self.secrets) or credentials.holds_secret(text)
-
     def redacted(self, problem: Problem) -> Problem:
-        path, cause, fix = problem.path, problem.cause, problem.fix
-        for value in sorted(self.secrets, key=len, reverse=True):
-            path, cause, fix = (text.replace(value, "[secret]") for text in (path, cause, fix))
+        path, cause, fix = map(self.secrets.redacted, (problem.path, problem.cause, problem.fix))
         return replace(problem, path=path, cause=cause, fix=fix)
 
     def _shown(self, path: str) -> str:

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from warmfleet.config.nested import walk
+from warmfleet.config.toml_keys import VOLUME_KINDS
 from warmfleet.errors import Refusal
 from warmfleet.fleet import names
 from warmfleet.fleet.manager import rights
@@ -25,7 +27,6 @@ _LISTINGS = {
     "Secret": "/api/v1/secrets",
     "ServiceAccount": "/api/v1/serviceaccounts",
 }
-_VOLUMES = {"config_map": "ConfigMap", "pvc": "PersistentVolumeClaim", "secret": "Secret"}  # as config.toml has them
 # How a pod refers to an object: the kind, and the key that holds the name.
 _REFERENCES = {
     **dict.fromkeys(("configMap", "configMapRef", "configMapKeyRef"), ("ConfigMap", "name")),
@@ -84,7 +85,7 @@ def _of_jobs(entry: Json) -> Iterator[Need]:
     for key, kind in (("priority_class_name", "PriorityClass"), ("runtime_class_name", "RuntimeClass")):
         if settings.get(key):
             yield Need(kind, "", settings[key])
-    for key, kind in _VOLUMES.items():
+    for key, kind in VOLUME_KINDS.items():
         volumes = settings.get("volumes", {}).get(key, ())
         # A name with a variable is known only to a job.
         yield from (Need(kind, namespace, each["name"]) for each in volumes if "$" not in each["name"])
@@ -97,16 +98,12 @@ def _referred_to(part: Any, namespace: str) -> Iterator[Need]:
 
     Optional ones are left out, except for the jobSecrets: a job would start without those, but would not work.
     """
-    if isinstance(part, dict):
+    for table in (each for _, each in walk(part) if isinstance(each, dict)):
         for key, (kind, field) in _REFERENCES.items():
-            if isinstance(reference := part.get(key), dict):
+            if isinstance(reference := table.get(key), dict):
                 name = reference.get(field) or reference.get("name")
                 if name and (name == names.JOB_SECRETS or not reference.get("optional")):
                     yield Need(kind, namespace, name)
-        part = list(part.values())
-    if isinstance(part, list):
-        for inner in part:
-            yield from _referred_to(inner, namespace)
 
 
 def _named(api: Api, kind: str, name: str) -> dict[str, Json] | None:

@@ -9,13 +9,13 @@ from warmfleet.commands.status import counts, mismatch
 from warmfleet.commands.status.gitlab import Contact
 from warmfleet.commands.status.snapshot import Snapshot
 from warmfleet.errors import Problem
-from warmfleet.fleet.names import GKE_POOL_LABEL, POOL_LABEL
+from warmfleet.fleet import node_labels
+from warmfleet.fleet.names import POOL_LABEL
 from warmfleet.live import objects
 from warmfleet.live.api import Json
 
-_SPOT = "cloud.google.com/gke-spot"
 # The labels by which a placement prefers spot: a pool's name, or GKE's own.
-_CHOOSE_SPOT = (POOL_LABEL, _SPOT, "cloud.google.com/gke-provisioning")
+_CHOOSE_SPOT = (POOL_LABEL, node_labels.SPOT, node_labels.PROVISIONING)
 
 
 @dataclass(frozen=True)
@@ -134,8 +134,8 @@ def _node(seen: Snapshot, pod: Json) -> Json:
 
 def _pool(node: Json) -> tuple[str, bool | None]:
     """The name of a node's pool, and whether it is spot, which is known on GKE alone."""
-    gke_pool = objects.label(node, GKE_POOL_LABEL)
-    is_spot = objects.label(node, _SPOT) == "true" if gke_pool else None
+    gke_pool = objects.label(node, node_labels.NODE_POOL)
+    is_spot = objects.label(node, node_labels.SPOT) == "true" if gke_pool else None
     return objects.label(node, POOL_LABEL) or gke_pool, is_spot
 
 

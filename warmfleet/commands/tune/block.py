@@ -4,7 +4,7 @@ from datetime import date
 from typing import Any
 
 from warmfleet.config import yaml_writer
-from warmfleet.config.defaults import differing
+from warmfleet.config.nested import differing
 from warmfleet.config.warm import MAX_POLICIES, Warm, date_range
 from warmfleet.text.words import some
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from warmfleet.fleet.anti_affinity import ZONE
 from warmfleet.fleet.model import Fleet, Runner
+from warmfleet.fleet.node_labels import ZONE
 from warmfleet.fleet.pools import Pool
 from warmfleet.text.words import counted, some
 

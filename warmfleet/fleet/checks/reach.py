@@ -5,22 +5,18 @@ from collections.abc import Iterator
 from warmfleet.config.codes import Code, Error, Warn
 from warmfleet.config.pool import is_reserved
 from warmfleet.errors import Problem, nearest
+from warmfleet.fleet import node_labels
 from warmfleet.fleet.capacity import packing
 from warmfleet.fleet.model import Fleet, Runner
-from warmfleet.fleet.pools import ARCH_LABEL
 
 _ONE_ARCHITECTURE = "A runner has one helper image. Make a runner for each architecture."
 # GKE refuses a pod that selects both a ComputeClass and one of these.
-_CHOSEN_BY_A_CLASS = {
-    "cloud.google.com/gke-spot",
-    "cloud.google.com/machine-family",
-    "node.kubernetes.io/instance-type",
-}
+_CHOSEN_BY_A_CLASS = {node_labels.SPOT, node_labels.FAMILY, node_labels.INSTANCE_TYPE}
 
 
 def problems(fleet: Fleet, runner: Runner) -> Iterator[Problem]:
     path = f"runners.{runner.name}"
-    if not runner.placement.allows("kubernetes.io/os", "linux"):
+    if not runner.placement.allows(node_labels.OS, "linux"):
         yield Error.NO_POOL.at(
             path, "asks for nodes that are not Linux.", "warmfleet runs Linux jobs only; remove this runner."
         )
@@ -65,8 +61,8 @@ def problems(fleet: Fleet, runner: Runner) -> Iterator[Problem]:
 def _named_architectures(runner: Runner, path: str) -> Iterator[Problem]:
     placement = runner.placement
     requirements = [each for term in placement.required for each in term.match_expressions]
-    named = {value for each in requirements if each.key == ARCH_LABEL for value in each.values}
-    if len(allowed := sorted(arch for arch in named if placement.allows(ARCH_LABEL, arch))) > 1:
+    named = {value for each in requirements if each.key == node_labels.ARCH for value in each.values}
+    if len(allowed := sorted(arch for arch in named if placement.allows(node_labels.ARCH, arch))) > 1:
         cause = f"spans architectures: {' and '.join(allowed)}."
         yield Error.MIXED_ARCHITECTURES.at(path, cause, _ONE_ARCHITECTURE)
 

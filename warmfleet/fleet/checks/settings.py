@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from warmfleet.config import extra_config, pod_spec
 from warmfleet.config.codes import Error, Warn
+from warmfleet.config.nested import Table
 from warmfleet.config.toml_keys import SECURITY_CONTEXTS
 from warmfleet.errors import Problem
-from warmfleet.fleet import anti_affinity, security
+from warmfleet.fleet import node_labels, security
 from warmfleet.fleet.manager import config_toml
 from warmfleet.fleet.model import Fleet, Runner
 
@@ -39,7 +40,7 @@ def problems(fleet: Fleet, runner: Runner) -> Iterator[Problem]:
             )
     for key, affinity in (("podAffinity", settings.pod_affinity), ("podAntiAffinity", settings.pod_anti_affinity)):
         terms = affinity.required_during_scheduling_ignored_during_execution if affinity else []
-        slots_follow_it = key == "podAntiAffinity" and len(terms) == 1 and runner.one_job_per == anti_affinity.NODE
+        slots_follow_it = key == "podAntiAffinity" and len(terms) == 1 and runner.one_job_per == node_labels.HOSTNAME
         if runner.is_warm and terms and not slots_follow_it:
             cause = "is required, so a job may be unable to use a warm slot."
             yield Warn.AFFINITY_SKIPS_SLOTS.at(f"{path}.{key}", cause, "Make it preferred.")
@@ -59,7 +60,7 @@ def _extra_config(fleet: Fleet, runner: Runner, path: str) -> Iterator[Problem]:
     yield from _mounts(kubernetes, path)
 
 
-def _security(runner: Runner, kubernetes: config_toml.Table, path: str) -> Iterator[Problem]:
+def _security(runner: Runner, kubernetes: Table, path: str) -> Iterator[Problem]:
     access = list(security.host_access(runner.extra.get("kubernetes", {})))
     if access and not kubernetes.get("privileged"):
         cause = f"{access[0]} gives jobs a hold on their node, so the runner counts as privileged."
@@ -80,7 +81,7 @@ def _security(runner: Runner, kubernetes: config_toml.Table, path: str) -> Itera
             )
 
 
-def _images(runner: Runner, kubernetes: config_toml.Table, path: str) -> Iterator[Problem]:
+def _images(runner: Runner, kubernetes: Table, path: str) -> Iterator[Problem]:
     if runner.registries and kubernetes.get("use_service_account_image_pull_secrets"):
         cause = "use_service_account_image_pull_secrets would drop the runner's registry logins."
         yield Error.CONFLICTING_SETTINGS.at(path, cause, "Remove it.")
@@ -94,7 +95,7 @@ def _images(runner: Runner, kubernetes: config_toml.Table, path: str) -> Iterato
         yield Error.CONFLICTING_SETTINGS.at(path, cause, "Add it to the list.")
 
 
-def _mounts(kubernetes: config_toml.Table, path: str) -> Iterator[Problem]:
+def _mounts(kubernetes: Table, path: str) -> Iterator[Problem]:
     volumes = [each for kind in kubernetes.get("volumes", {}).values() if isinstance(kind, list) for each in kind]
     mounts = Counter(str(each["mount_path"]) for each in volumes if isinstance(each, dict) and "mount_path" in each)
     for mount, count in mounts.items():

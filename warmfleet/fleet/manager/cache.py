@@ -4,17 +4,14 @@
 the ConfigMap, and filled in inside the manager's pod.
 """
 
-from typing import Any
-
 from warmfleet.config import extra_config
+from warmfleet.config.nested import Table
 from warmfleet.config.toml_keys import CACHE_KEYS, CACHE_TABLES
 from warmfleet.fleet.model import Fleet, Runner
 from warmfleet.incluster.fill import blank
 
 SECRETS_DIRECTORY = "/etc/secrets"
 _FILE = "CredentialsFile"
-
-Table = dict[str, Any]
 
 
 def owner(fleet: Fleet, runner: Runner) -> Runner:

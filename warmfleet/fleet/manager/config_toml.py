@@ -6,6 +6,7 @@ import tomli_w
 
 from warmfleet import quantity
 from warmfleet.config import extra_config
+from warmfleet.config.nested import Table, as_list
 from warmfleet.config.placement import Toleration
 from warmfleet.config.toml_keys import RESOURCE_STEMS
 from warmfleet.fleet import names
@@ -22,8 +23,6 @@ NEVER_EVICT = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
 POLL_TIMEOUT = 1800
 # The manager reads each job's pod at every poll, for as long as the job runs. Above this many, it keeps to its own 3 s.
 _MOST_JOBS_POLLED_EACH_SECOND = 200
-
-Table = dict[str, Any]
 
 
 def render(fleet: Fleet) -> str:
@@ -84,8 +83,7 @@ def entry(fleet: Fleet, runner: Runner) -> Table:
 
 def default_pull_policies(kubernetes: Table) -> list[str]:
     """The pull policies of a job that names none. An empty one leaves the choice to Kubernetes."""
-    written = kubernetes.get("pull_policy") or [""]
-    return written if isinstance(written, list) else [written]
+    return as_list(kubernetes.get("pull_policy") or "")
 
 
 def _pull_policies(kubernetes: Table) -> Table:

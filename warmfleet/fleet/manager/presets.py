@@ -1,8 +1,8 @@
 """What `privileged`, `nonRoot`, `docker` and `buildkit` each stand for in a runner's config.toml."""
 
 import json
-from typing import Any
 
+from warmfleet.config.nested import Table
 from warmfleet.fleet import names
 from warmfleet.fleet.model import Fleet, Runner
 
@@ -20,8 +20,6 @@ elif [ "$DOCKER_TLS_VERIFY" = "$DOCKER_TLS_CERTDIR" ]; then
   warmfleet_set DOCKER_TLS_VERIFY=1
 fi
 """
-
-Table = dict[str, Any]
 
 
 def parts(runner: Runner) -> list[Table]:

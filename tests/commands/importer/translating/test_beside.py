@@ -4,7 +4,7 @@ import textwrap
 
 import yaml
 
-from warmfleet.commands.importer.stack import import_stack
+from warmfleet.commands.importer import import_stack
 from warmfleet.config import stack_file
 from warmfleet.fleet.resolve import resolve
 

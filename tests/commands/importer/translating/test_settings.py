@@ -128,6 +128,12 @@ def test_a_json_patch_gives_up_its_gpus(move_runner):
     assert move_runner(f"pod_spec = [{{ patch_type = 'json', patch = '{patch}' }}]", PATCHES).runner.slot.gpus == 1
 
 
+def test_a_json_patch_of_the_second_container_sizes_the_helper(move_runner):
+    patch = '[{"op": "add", "path": "/containers/1/resources/requests/cpu", "value": "700m"}]'
+    moved = move_runner(f"pod_spec = [{{ patch_type = 'json', patch = '{patch}' }}]", PATCHES)
+    assert moved.runner.requests["helper"]["cpu"] == "700m"
+
+
 def test_a_patch_that_was_never_switched_on_is_left_out(move_runner):
     moved = move_runner(GPU_PATCH)
     assert moved.runner.slot.gpus == 0

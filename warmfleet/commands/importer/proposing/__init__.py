@@ -5,16 +5,16 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from warmfleet import machines
-from warmfleet.commands.importer import names
 from warmfleet.commands.importer.notes import PLACEHOLDER, Notes
-from warmfleet.commands.importer.proposing import nodes, portable
-from warmfleet.commands.importer.tables import PLACEMENT, Table
-from warmfleet.config.placement import Placed, Taint
-from warmfleet.config.pool import STANDARD, is_reserved
-from warmfleet.fleet.checks.always_on import GKE_PODS
+from warmfleet.commands.importer.proposing import nodes
+from warmfleet.config.nested import Table
+from warmfleet.config.placement import PLACEMENT_KEYS, Placed, Taint
+from warmfleet.config.pool import is_reserved
+from warmfleet.config.values import as_name, unused_name
+from warmfleet.fleet import node_labels
+from warmfleet.fleet.capacity import sizing
 from warmfleet.fleet.model import Fleet, Runner
 from warmfleet.fleet.placement import Placement
-from warmfleet.quantity import Resources
 
 _DEFAULT_REGION = "us-central1"
 
@@ -24,19 +24,19 @@ def with_pools(stack: Table, check: Callable[[Table], Fleet], notes: Notes) -> T
     fleet = check(stack)
     notes.to_do("gcp:project", "must name your Google Cloud project.", "Run: pulumi config set gcp:project PROJECT_ID")
     region = _region(fleet, notes)
-    pools = {"standard": _standard(fleet)}
+    pools = {"standard": sizing.managers_pool(fleet)}
     runners = {}
     for name, settings in stack["runners"].items():
         mine = notes.about(name, among=len(fleet.runners))
         runner = fleet.runners[name]
         settings, shapes = _shapes(settings, runner, region, mine)
-        old_pool = next(iter(runner.placement.asked_for.get(nodes.NODE_POOL, [])), "")
-        stem = names.slug(old_pool) or (name if len(fleet.runners) > 1 else "")
+        old_pool = next(iter(runner.placement.asked_for.get(node_labels.NODE_POOL, [])), "")
+        stem = as_name(old_pool) or (name if len(fleet.runners) > 1 else "")
         own = []
         for shape in shapes:
             role = "spot" if shape["spot"] else "fallback" if len(shapes) > 1 else "on-demand"
             wanted = f"{stem}-{role}" if stem and len(shapes) > 1 else stem or role
-            own.append(names.unused(wanted, pools))
+            own.append(unused_name(wanted, pools))
             pools[own[-1]] = shape | {"taints": _taints(runner, spot=role == "spot")}
         runners[name] = {"pools": own} | settings
         _advise(runner, shapes, mine)
@@ -55,9 +55,9 @@ def with_pools(stack: Table, check: Callable[[Table], Fleet], notes: Notes) -> T
 def _shapes(settings: Table, runner: Runner, region: str, notes: Notes) -> tuple[Table, list[Table]]:
     """The runner's settings as they hold on GKE, and its pools in order of preference."""
     for any_machine in (False, True):
-        moved, dropped = portable.on_gke(settings, region, any_machine=any_machine)
-        placement = Placement.written(Placed.model_validate({key: moved[key] for key in PLACEMENT if key in moved}))
-        placed = replace(runner, placement=placement)
+        moved, dropped = nodes.on_gke(settings, region, any_machine=any_machine)
+        written = Placed.model_validate({key: moved.get(key) for key in PLACEMENT_KEYS})
+        placed = replace(runner, placement=Placement.written(written))
         spot, spot_score = nodes.satisfying(placed, region, spot=True)
         on_demand, score = nodes.satisfying(placed, region, spot=False)
         # Jobs go to spot nodes only if they asked to.
@@ -70,18 +70,10 @@ def _shapes(settings: Table, runner: Runner, region: str, notes: Notes) -> tuple
 
 
 def _region(fleet: Fleet, notes: Notes) -> str:
-    named = Counter(region for runner in fleet.runners.values() for region in portable.regions(runner.placement))
+    named = Counter(region for runner in fleet.runners.values() for region in nodes.regions(runner.placement))
     if not named:
         notes.to_do("gcp:region", f"is {_DEFAULT_REGION}, as the file names none.", "Choose one near your GitLab.")
     return max(named, key=named.__getitem__, default=_DEFAULT_REGION)
-
-
-def _standard(fleet: Fleet) -> Table:
-    # The old and the new manager run side by side during a deploy.
-    need = GKE_PODS + Resources.of(fleet.manager.requests) * 2
-    machine = machines.cheapest_for(need, STANDARD.machine_type, STANDARD.disk_gb)
-    name = machine.name if machine else "e2-highmem-16"
-    return {"machineType": name, "minNodes": STANDARD.min_nodes, "maxNodes": STANDARD.max_nodes}
 
 
 def _taints(runner: Runner, *, spot: bool) -> list[str]:
@@ -90,7 +82,7 @@ def _taints(runner: Runner, *, spot: bool) -> list[str]:
     for each in runner.settings.tolerations:
         if not each.key or each.effect == "PreferNoSchedule" or each.key in ("nvidia.com/gpu", "CriticalAddonsOnly"):
             continue
-        if not is_reserved(each.key) or (spot and each.key == nodes.SPOT):
+        if not is_reserved(each.key) or (spot and each.key == node_labels.SPOT):
             value = "true" if each.operator == "Exists" else each.value
             taints[each.key] = str(Taint(key=each.key, value=value, effect=each.effect or "NoSchedule"))
     return list(taints.values())

@@ -1,33 +1,81 @@
-"""A pool whose nodes meet a runner's placement, with room for its jobs and its warm slots."""
+"""The nodes that a placement asks for, in a new GKE cluster whose pools may not take GKE's own labels.
+
+`on_gke` takes out what no new node could meet, and `satisfying` finds a pool that meets the rest.
+"""
 
 import math
 import re
-from dataclasses import replace
 
-from warmfleet import machines
-from warmfleet.commands.importer.tables import Table
-from warmfleet.config.placement import Requirement, Term
+from warmfleet.config.nested import Table
+from warmfleet.config.placement import PREFERRED, REQUIRED, Requirement, Term
 from warmfleet.config.pool import Pool as PoolSettings
 from warmfleet.config.pool import is_reserved
-from warmfleet.fleet import slot
+from warmfleet.fleet import node_labels
+from warmfleet.fleet.capacity import sizing
 from warmfleet.fleet.model import Runner
+from warmfleet.fleet.node_labels import ACCELERATOR, FAMILY, INSTANCE_TYPE, REGION, SPOT, SUCCESSORS, ZONE
 from warmfleet.fleet.placement import Placement
-from warmfleet.fleet.pools import ARCH_LABEL, Pool
-from warmfleet.quantity import Resources
+from warmfleet.fleet.pools import Pool
 
-OS = "kubernetes.io/os"
-INSTANCE_TYPE = "node.kubernetes.io/instance-type"
-ZONE, REGION = "topology.kubernetes.io/zone", "topology.kubernetes.io/region"
-SPOT, PROVISIONING = "cloud.google.com/gke-spot", "cloud.google.com/gke-provisioning"
-NODE_POOL = "cloud.google.com/gke-nodepool"
-FAMILY, ACCELERATOR = "cloud.google.com/machine-family", "cloud.google.com/gke-accelerator"
-
+_SPOT_NAME = re.compile(r"(?<!no-)(?<!non-)\b(?:spot|preemptible)\b", re.IGNORECASE)
+_GOOGLE_REGION = re.compile(r"([a-z]+-[a-z]+\d+)(?:-[a-z])?")
 _DEFAULT_GPU = "nvidia-tesla-t4"
-_DISKS_GB = (*range(100, 1000, 50), *range(1000, 65001, 1000))
 
 
-def is_machine_type(text: str) -> bool:
-    return bool(re.fullmatch(r"[a-z]\d[a-z]?(?:-[a-z0-9]+){1,4}", text))
+def regions(placement: Placement) -> list[str]:
+    """The Google Cloud regions that a placement asks for, whether by name or by one of their zones."""
+    asked = placement.asked_for
+    keys = [key for key in asked if SUCCESSORS.get(key, key) in (ZONE, REGION)]
+    return [match[1] for key in keys for match in map(_GOOGLE_REGION.fullmatch, asked[key]) if match]
+
+
+def on_gke(settings: Table, region: str, *, any_machine: bool) -> tuple[Table, dict[str, str]]:
+    """A runner's settings without what no new node could meet, and a note for each label that this changes."""
+    changes = {}
+
+    def requirement(written: Table) -> Table | None:
+        old, values = written["key"], written.get("values", [])
+        key: str = SUCCESSORS.get(old) or old
+        if any_machine and key in (INSTANCE_TYPE, FAMILY):
+            changes[old] = "is no longer asked for, as no such machine holds a job."
+        elif not is_reserved(key) or _can_meet(key, values, region):
+            if key != old:
+                changes[old] = f"is now {key}, as new nodes have it."
+            return written | {"key": key}
+        elif written["operator"] == "In" and all(map(_SPOT_NAME.search, values)):
+            changes[old] = f"is now {SPOT}=true, since its value names spot nodes and no new node can have it."
+            return written | {"key": SPOT, "values": ["true"]}
+        else:
+            changes[old] = "is no longer asked for: no new node can have it, and the runner's pools take its place."
+        return None
+
+    def term(written: Table) -> Table:
+        if written.get("matchFields"):
+            changes["metadata.name"] = "is no longer asked for, as a new cluster's nodes have new names."
+        kept = list(filter(None, map(requirement, written.get("matchExpressions", []))))
+        return {"matchExpressions": kept} if kept else {}
+
+    affinity = settings.get("nodeAffinity", {})
+    terms = [term(each) for each in affinity.get(REQUIRED, {}).get("nodeSelectorTerms", [])]
+    preferences = [each | {"preference": term(each["preference"])} for each in affinity.get(PREFERRED, [])]
+    selected = (requirement({"key": k, "operator": "In", "values": [v]}) for k, v in settings["nodeSelector"].items())
+    selector = {each["key"]: each["values"][0] for each in selected if each}
+    moved = {
+        # Any one term will do, so one that now asks for nothing lets every node through.
+        **({REQUIRED: {"nodeSelectorTerms": terms}} if terms and all(terms) else {}),
+        PREFERRED: [each for each in preferences if each["preference"]],
+    }
+    return settings | {"nodeSelector": selector, "nodeAffinity": moved}, changes
+
+
+def _can_meet(key: str, values: list[str], region: str) -> bool:
+    if key in (ZONE, REGION):
+        return not values or any(value == region or re.fullmatch(f"{region}-[a-z]", value) for value in values)
+    if key == INSTANCE_TYPE:
+        return not values or any(map(sizing.is_machine_type, values))
+    if key == SPOT:  # an on-demand node lacks this label; it is never "false"
+        return not values or "true" in values
+    return key in (node_labels.ARCH, node_labels.OS, node_labels.PROVISIONING, FAMILY, ACCELERATOR)
 
 
 def satisfying(runner: Runner, region: str, *, spot: bool) -> tuple[Table | None, int]:
@@ -67,13 +115,13 @@ def _pool(needs: list[Requirement], runner: Runner, region: str, spot: bool) -> 
     if runner.slot.gpus or ACCELERATOR in asked:
         count = 2 ** math.ceil(math.log2(runner.slot.gpus or 1))
         gpu = {"type": next(iter(asked.get(ACCELERATOR, [])), _DEFAULT_GPU), "count": count}
-    if not (machine := _machine(placement, runner, gpu)):
+    if not (machine := sizing.machine_type(placement, runner, gpu)):
         return None
     every_zone = [f"{region}-{letter}" for letter in "abcdf"]
     zones = [zone for zone in asked.get(ZONE, []) if zone.startswith(f"{region}-") and placement.allows(ZONE, zone)]
     shape = {"machineType": machine, "spot": spot, "zones": list(dict.fromkeys(zones)), "labels": labels, "gpu": gpu}
     pool = Pool("", PoolSettings.model_validate(shape), labels, (), tuple(zones or every_zone))
-    if placement.why_not_by_labels(pool) or not (size := _size(pool, runner)):
+    if placement.why_not_by_labels(pool) or not (size := sizing.nodes_and_disk(pool, runner)):
         return None
     return {"machineType": machine, "spot": spot} | size | shape
 
@@ -83,44 +131,4 @@ def _means_spot(key: str, value: str) -> bool | None:
     word = re.sub("[-_]", "", value.lower())
     if re.search(r"(?:spot|preemptible)$", key.lower()) and word in ("true", "false"):
         return word == "true"
-    return True if word in ("spot", "preemptible") else False if word == "ondemand" else None
-
-
-def _machine(placement: Placement, runner: Runner, gpu: Table | None) -> str | None:
-    """The cheapest machine type that the placement allows and that holds the jobs, of the usual family if any is."""
-
-    def is_allowed(name: str) -> bool:
-        labels = {INSTANCE_TYPE: name, FAMILY: machines.family(name), ARCH_LABEL: machines.architecture(name)}
-        return all(placement.allows(key, value) for key, value in labels.items())
-
-    named = [name for name in placement.asked_for.get(INSTANCE_TYPE, []) if is_machine_type(name) and is_allowed(name)]
-    # GKE's own agents would take a third of a node with two cores, so such a node must be asked for by name.
-    options = [each for each in machines.catalogue().values() if each.cpus >= 4 or named]
-    # The newer GPUs come with machines of their own. The older ones attach to an N1.
-    if gpu and (own := [m for m in machines.with_gpus().values() if m.gpus and m.gpus[0] == gpu["type"]]):
-        options = [m for m in own if named or (m.cpus >= 8 and m.gpus == (gpu["type"], gpu["count"]))]
-    family = "n1" if gpu else "c4a" if runner.arch == "arm64" else "n2d"
-    options.sort(key=lambda m: (machines.family(m.name) != family, "highcpu" in m.name, m.on_demand))
-    options.sort(key=lambda m: machines.architecture(m.name) != runner.arch)
-    # The best node holds a job with a service at its ceilings, and two plain jobs, so that little of it goes unused.
-    sizes = runner.settings.resources
-    ceilings = {name: each | getattr(sizes, name).ceiling.plain() for name, each in runner.requests.items()}
-    largest, pair = slot.total(ceilings, max(runner.services, 1)), runner.slot * (1 if gpu else 2)
-    for jobs in ([largest, pair], [pair], [runner.slot]):
-        for machine in options:
-            if is_allowed(machine.name) and all(
-                machine.free(100).holds(Resources(job.cpu, job.memory)) for job in jobs
-            ):
-                return machine.name
-    return next((name for name in named if not machines.find(name)), None)
-
-
-def _size(pool: Pool, runner: Runner) -> Table | None:
-    """A disk that does not limit the jobs on a node, and enough nodes for all of them and the warm slots."""
-    busiest = runner.settings.concurrent
-    pods = busiest + runner.schedule.target(range(len(runner.schedule.policies)), busiest).pods
-    if not pool.machine:
-        return {"maxNodes": pods}
-    jobs = min(pool.jobs_per_node(replace(runner.slot, disk=0)) or 0, runner.most_per_node, pods)
-    disk = next((gb for gb in _DISKS_GB if pool.machine.free(gb).disk >= runner.slot.disk * jobs), None)
-    return {"maxNodes": math.ceil(pods / jobs), "diskGb": disk if disk != 100 else None} if jobs and disk else None
+    return {"spot": True, "preemptible": True, "ondemand": False}.get(word)

@@ -5,9 +5,12 @@ import json
 import re
 
 from warmfleet.commands.importer.notes import Notes
-from warmfleet.commands.importer.reading import chart, manifests
+from warmfleet.commands.importer.reading import chart, chart_keys, manifests, templates
 from warmfleet.commands.importer.reading.installation import Installation, from_toml
+from warmfleet.commands.importer.reading.templates import has_hole, is_literal
 from warmfleet.errors import refuse
+
+__all__ = ["Installation", "chart_keys", "has_hole", "installations", "is_literal", "manifests", "templates"]
 
 _GIVE_VALUES = "Import the release's values: helm get values RELEASE -n NAMESPACE -o yaml"
 _GIVE_TOML = "Import the config.toml that the manager runs with. It is in the manager's pod, under ~/.gitlab-runner."

@@ -8,12 +8,15 @@ from typing import Any
 from pydantic.alias_generators import to_snake
 
 from warmfleet.commands.importer.notes import Notes
-from warmfleet.commands.importer.reading import chart_keys, schema, templates
+from warmfleet.commands.importer.reading import chart_keys, templates
 from warmfleet.commands.importer.reading.installation import Installation, from_toml
 from warmfleet.commands.importer.reading.manifests import Release
-from warmfleet.commands.importer.tables import EMPTY, Table, dig, tables_in
+from warmfleet.config.nested import Table, dig, tables_in
+from warmfleet.config.toml_schema import TYPES, setting_of_variable
 from warmfleet.config.values import as_text
 from warmfleet.errors import nearest
+
+EMPTY: tuple[Any, ...] = (None, "", [], {})
 
 
 def installation(release: Release, file: str, notes: Notes) -> Installation:
@@ -88,8 +91,8 @@ def _from_variables(values: Table, result: Installation, notes: Notes) -> Iterat
         if isinstance(written, list):
             written = {str(each.get("name")): each.get("valueFrom") or each.get("value") for each in tables_in(written)}
         for name, value in written.items():
-            source, path = f"{key}.{name}", chart_keys.setting_of_variable(name)
-            kind = schema.TYPES.get(f"runners.{path}")
+            source, path = f"{key}.{name}", setting_of_variable(name)
+            kind = TYPES.get(f"runners.{path}")
             if value in EMPTY:
                 continue
             if not path or isinstance(value, dict):

@@ -1,10 +1,6 @@
 """The values of the gitlab-runner chart, and what becomes of each."""
 
-import re
-
 from pydantic.alias_generators import to_snake
-
-from warmfleet.commands.importer.reading import schema
 
 DEFAULT_CONCURRENT = 10
 DEFAULT_CONFIG = '[[runners]]\nkubernetes.image = "alpine"'
@@ -69,14 +65,3 @@ ALL = (
     *(*GLOBAL, *MANAGER, *SURROUNDINGS, *TO_DO, *UNUSED, *(f"runners.{key}" for key in OLDER)),
     *("gitlabUrl", "replicas", "envVars", "extraEnv", "runners", "runners.config"),
 )
-
-_SETTINGS = [path.removeprefix("runners.") for path in schema.TYPES if re.fullmatch(r"runners\.[\w.]+", path)]
-_VARIABLES = {
-    **{re.sub("[._]", "", path if "." in path else f"runner{path}").upper(): path for path in _SETTINGS},
-    **{"CISERVERURL": "url", "CLONEURL": "clone_url", "RUNNERENV": "environment"},
-}
-
-
-def setting_of_variable(name: str) -> str | None:
-    """The setting that `register` fills from a variable such as KUBERNETES_CPU_LIMIT or RUNNER_LIMIT, if any."""
-    return f"feature_flags.{name}" if name.startswith("FF_") else _VARIABLES.get(name.replace("_", ""))

@@ -6,9 +6,10 @@ from typing import Any
 
 from warmfleet.commands.importer.notes import Notes
 from warmfleet.commands.importer.reading import templates
-from warmfleet.commands.importer.reading.schema import KEYS
-from warmfleet.commands.importer.tables import KUBERNETES, TOO_DEEP, Table, walk
 from warmfleet.config.extra_config import ENDLESS_KEY
+from warmfleet.config.nested import TOO_DEEP, Table, walk
+from warmfleet.config.toml_keys import KUBERNETES
+from warmfleet.config.toml_schema import KEYS
 from warmfleet.errors import refuse
 
 MAX_SETTINGS = 20_000

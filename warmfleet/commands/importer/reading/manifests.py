@@ -12,9 +12,8 @@ from typing import Any
 
 from warmfleet.commands.importer.notes import Notes
 from warmfleet.commands.importer.reading import rendered, templates
-from warmfleet.commands.importer.tables import Table, dig, tables_in, walk
 from warmfleet.config import yaml_reader
-from warmfleet.config.defaults import merged
+from warmfleet.config.nested import Table, dig, mapped, merged, tables_in, walk, with_value
 from warmfleet.errors import refuse
 
 MAX_OBJECTS = 1000
@@ -40,7 +39,7 @@ class Release:
 
 
 def releases(text: str, file: str, notes: Notes) -> list[Release]:
-    documents = _opened(documents_in(text, file, notes), "", file, notes)
+    documents = mapped(documents_in(text, file, notes), partial(_opened, file, notes))
     if any(islice(walk(documents), yaml_reader.MAX_VALUES, None)):
         raise refuse(f"holds over the limit of {yaml_reader.MAX_VALUES:,} values.", "Import it in parts.", at=file)
     notes.learn_secrets(documents)
@@ -71,12 +70,8 @@ def documents_in(text: str, file: str, notes: Notes) -> list[Any]:
     return list(templates.parsed(text, file, partial(yaml_reader.documents, repeated=repeated)))
 
 
-def _opened(value: Any, key: str, file: str, notes: Notes) -> Any:
-    """The value, with any chart values that it holds as text read as YAML."""
-    if isinstance(value, dict):
-        return {key: _opened(inner, key, file, notes) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [_opened(inner, "", file, notes) for inner in value]
+def _opened(file: str, notes: Notes, key: str, value: Any) -> Any:
+    """The chart's values, if the value is their text, or else the value as it is."""
     if isinstance(value, str) and ((key in _VALUES and ":" in value) or _LOOKS_LIKE_VALUES.search(value)):
         return next(iter(documents_in(value, f"{file}: {key or 'values'}", notes)), None)
     return value
@@ -110,8 +105,9 @@ def _wrapped(table: Table, around: Table, name: str, notes: Notes) -> list[Relea
     """The releases that a table deploys, if it is a wrapper: its layers of values, and then its single overrides."""
     values: Table = reduce(merged, tables_in(_first(table, _VALUES)), {})
     for override in tables_in(table.get("parameters")) + tables_in(table.get("set")):
-        path = re.split(r"\.|(?=\[\d{1,2}\])", str(override.get("name")).replace("\\.", "\0"))
-        values = _with(values, path[:15], override.get("value"))
+        # As in `helm --set`, a dot ends a key unless it has a backslash before it.
+        steps = re.split(r"(?<!\\)\.|(?=\[\d{1,2}\])", str(override.get("name")))[:15]
+        values = with_value(values, [step.replace("\\.", ".") for step in steps], override.get("value"))
     notes.learn_secrets(values)
     if str(_first(around, _CHART_NAME)).rpartition("/")[2] != _CHART or not tables_in(values) or _CHART in values:
         # The values at the top of a helmfile are for its templates, and belong to none of its releases.
@@ -122,19 +118,6 @@ def _wrapped(table: Table, around: Table, name: str, notes: Notes) -> list[Relea
 
 def _first(table: Table, keys: tuple[str, ...]) -> Any:
     return next((table[key] for key in keys if table.get(key)), None)
-
-
-def _with(values: Any, path: list[str], value: Any) -> Any:
-    """The values with one of them set, as `helm --set` does it."""
-    if not path:
-        return value
-    if place := re.fullmatch(r"\[(\d{1,2})\]", path[0]):
-        index, items = int(place[1]), list(values) if isinstance(values, list) else []
-        items += [{}] * (index + 1 - len(items))
-        items[index] = _with(items[index], path[1:], value)
-        return items
-    table, key = values if isinstance(values, dict) else {}, path[0].replace("\0", ".")
-    return table | {key: _with(table.get(key), path[1:], value)}
 
 
 def _in_values(values: Table, name: str, notes: Notes) -> Iterator[Release]:

@@ -1,7 +1,7 @@
 """From a manager's Kubernetes objects, as `helm template` or `kubectl get` prints them, back to the chart's values."""
 
 from warmfleet.commands.importer.notes import Notes
-from warmfleet.commands.importer.tables import Table, dig, tables_in, walk
+from warmfleet.config.nested import Table, dig, tables_in, walk
 
 _POD_KEYS = ("nodeSelector", "tolerations", "affinity", "terminationGracePeriodSeconds", "hostAliases")
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from warmfleet import credentials
 from warmfleet.commands.importer.notes import PLACEHOLDER, Notes
-from warmfleet.commands.importer.tables import Table, dig
+from warmfleet.config.nested import Table, dig, mapped
 from warmfleet.config.values import as_text
 from warmfleet.errors import Refusal, refuse
 
@@ -43,10 +43,6 @@ def parsed(text: str, file: str, parse: Callable[[str, str], Any]) -> Any:
         return _MASK.format(len(holes) - 1)
 
     def unmask(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {unmask(key): unmask(inner) for key, inner in value.items()}
-        if isinstance(value, list):
-            return [unmask(inner) for inner in value]
         if isinstance(value, str | int) and _MASKED.search(str(value)):
             return _MASKED.sub(lambda m: holes[int(m[1])] if int(m[1]) < len(holes) else m[0], str(value))
         return value
@@ -54,7 +50,7 @@ def parsed(text: str, file: str, parse: Callable[[str, str], Any]) -> Any:
     with suppress(Refusal):
         return parse(text, file)
     try:
-        return unmask(parse(_BREAKS_SYNTAX.sub(mask, _PASTED.sub("", text)), file))
+        return mapped(parse(_BREAKS_SYNTAX.sub(mask, _PASTED.sub("", text)), file), lambda _, v: unmask(v), unmask)
     except Refusal:
         if found := re.search("\xa0", text):
             cause, fix = "has a no-break space, as web pages do.", "Retype it as a plain one."
@@ -87,7 +83,7 @@ def has_hole(text: str) -> bool:
 
 def is_literal(text: str, notes: Notes) -> bool:
     """Whether the text can be copied as it is, because it has neither a hole nor a secret."""
-    return not has_hole(text) and not notes.sees_secret(text)
+    return not has_hole(text) and not notes.secrets.seen_in(text)
 
 
 def marked(text: str, path: str, notes: Notes, holes: re.Pattern[str] = _HOLE) -> str:

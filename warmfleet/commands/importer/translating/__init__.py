@@ -3,18 +3,15 @@
 import re
 from typing import Any
 
-from warmfleet.commands.importer import names
 from warmfleet.commands.importer.notes import PLACEHOLDER, Notes
-from warmfleet.commands.importer.reading.installation import Installation
-from warmfleet.commands.importer.reading.templates import is_literal
-from warmfleet.commands.importer.tables import Table
-from warmfleet.commands.importer.translating import manager, runner, surroundings, warm
+from warmfleet.commands.importer.reading import Installation, is_literal
+from warmfleet.commands.importer.translating import manager, runner
 from warmfleet.commands.importer.translating.cache import Caches
 from warmfleet.commands.importer.translating.tidy import tidy
-from warmfleet.commands.importer.translating.verdict import passes
-from warmfleet.config.manager import Images
 from warmfleet.config.messages import problem_with
+from warmfleet.config.nested import Table
 from warmfleet.config.stack import MAX_RUNNERS, Stack
+from warmfleet.config.values import as_name, unused_name
 from warmfleet.errors import Problem, Refusal, refuse
 
 # No name under .invalid ever resolves, so a token cannot be sent to a stranger.
@@ -36,7 +33,7 @@ def stack(sources: list[Installation], file: str, notes: Notes, *, gke: bool) ->
         for entry in source.runners:
             name, mine = entry["name"], notes.about(entry["name"], among=count)
             runners[name], pause_image = runner.settings(entry, name, source, caches, mine, gke=gke)
-            _set_pause_image(pause_image, images, mine)
+            manager.set_pause_image(pause_image, images, mine)
             total += runners[name]["concurrent"]
         if 0 < cap * source.replicas < total:
             cause = f"the runners shared a cap of {cap} jobs. Each now has its own, so {total} can run at once."
@@ -51,7 +48,7 @@ def stack(sources: list[Installation], file: str, notes: Notes, *, gke: bool) ->
         "gitlabUrl": url or NO_URL,
         "cluster": {"mode": "kubeconfig", "context": PLACEHOLDER},
         "images": {"manager": repository, **images},
-        "manager": settings | surroundings.settings(sources, notes, gke=gke),
+        "manager": settings | manager.surroundings(sources, notes, gke=gke),
         "runners": runners,
     }
 
@@ -65,14 +62,14 @@ def keep_kubernetes_runners(sources: list[Installation], file: str, notes: Notes
     skipped = []
     for number, (entry, source) in enumerate(entries, 1):
         written = (str(each or "") for each in (entry.get("name"), source.name))
-        usable = (names.slug(each) for each in written if is_literal(each, notes))
+        usable = (as_name(each) for each in written if is_literal(each, notes))
         wanted = next(filter(None, usable), "")
         if cause := runner.why_skipped(entry):
             skipped.append(Problem(f"runner {wanted or number}", cause))
             notes.left_out(skipped[-1].path, cause, "Keep it where it is.")
             source.runners.remove(entry)
             continue
-        name = names.unused(wanted or "default", taken)
+        name = unused_name(wanted or "default", taken)
         if entry.get("name") not in (None, "", name):
             notes.changed("runners.name", f"runner {number} is called {name}, as its name goes into a namespace's.")
         entry["name"] = name
@@ -108,13 +105,3 @@ def _url(written: Any, notes: Notes) -> str | None:
     # Two spellings of one host are one GitLab.
     url = re.sub(r"^\w+://[^/]*", lambda host: host[0].lower(), url)
     return re.sub(r"^(https://[^/]*):443(?=/|$)", r"\1", url)
-
-
-def _set_pause_image(image: str | None, images: Table, notes: Notes) -> None:
-    if not image or image == images.get("pause", Images.model_fields["pause"].default):
-        return
-    path = f"{warm.PATH}.pause_pod_image"
-    if "pause" in images:
-        notes.left_out(path, "differs from an earlier runner's, and a stack has one pause image.", "See images.pause.")
-    elif passes("images.pause", image, path, notes):
-        images["pause"] = image

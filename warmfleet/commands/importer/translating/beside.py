@@ -2,15 +2,14 @@
 
 from warmfleet.commands.importer import translating
 from warmfleet.commands.importer.notes import PLACEHOLDER, TO_DO, Notes
-from warmfleet.commands.importer.reading import chart_keys
-from warmfleet.commands.importer.reading.installation import Installation
-from warmfleet.commands.importer.reading.templates import is_literal
-from warmfleet.commands.importer.tables import KUBERNETES, PLACEMENT, Table
+from warmfleet.commands.importer.reading import Installation, chart_keys, is_literal
 from warmfleet.commands.importer.translating import manager, placement, pod_spec, resources, runner, warm
 from warmfleet.commands.importer.translating.tidy import tidy
 from warmfleet.config.external import External
 from warmfleet.config.messages import problem_with
-from warmfleet.config.placement import Placed
+from warmfleet.config.nested import Table, table_at
+from warmfleet.config.placement import PLACEMENT_KEYS, Placed
+from warmfleet.config.toml_keys import KUBERNETES
 
 # Besides the requests and limits, these are the keys of `[runners.kubernetes]` that bear on a slot.
 _OF_A_SLOT = ("node_selector", "node_tolerations", "affinity", "runtime_class_name", "autoscaler")
@@ -33,7 +32,7 @@ def stack(sources: list[Installation], file: str, notes: Notes) -> Table:
         for entry in source.runners:
             mine = notes.about(entry["name"], among=count)
             runner.respell_kubernetes(entry, mine)
-            labels = _labels(entry["kubernetes"].get("pod_labels"), own_names[id(entry)], notes)
+            labels = _labels(table_at(entry, "kubernetes.pod_labels"), own_names[id(entry)], notes)
             external = {"namespace": _namespace(entry["kubernetes"], source, unknown, mine), "labels": labels}
             runners[entry["name"]] = {"external": external, **_settings(entry, source, mine)}
     _keep_telling_labels(runners, notes)
@@ -41,7 +40,7 @@ def stack(sources: list[Installation], file: str, notes: Notes) -> Table:
     return {
         "cluster": {"mode": "kubeconfig", "context": PLACEHOLDER},
         "deletionProtection": False,  # a destroy takes away nothing that the jobs need
-        "manager": {key: of_manager.get(key) for key in PLACEMENT},  # the watcher runs beside the old manager
+        "manager": {key: of_manager.get(key) for key in PLACEMENT_KEYS},  # the watcher runs beside the old manager
         "runners": runners,
     }
 
@@ -94,12 +93,11 @@ def _namespace(kubernetes: Table, source: Installation, unknown: str, notes: Not
     return unknown
 
 
-def _labels(pod_labels: object, name: object, notes: Notes) -> Table:
+def _labels(pod_labels: Table, name: object, notes: Notes) -> Table:
     """The labels that every job pod of the runner has."""
-    labels = {_NAME_LABEL: name, **(pod_labels if isinstance(pod_labels, dict) else {})}
     return {
         key: value
-        for key, value in labels.items()
+        for key, value in ({_NAME_LABEL: name} | pod_labels).items()
         if isinstance(value, str) and is_literal(f"{key}={value}", notes)
         if value and not problem_with(Placed, "nodeSelector", {key: value})
     }

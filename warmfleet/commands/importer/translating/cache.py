@@ -3,9 +3,9 @@
 from typing import Any
 
 from warmfleet.commands.importer.notes import Notes
-from warmfleet.commands.importer.reading.installation import Installation
-from warmfleet.commands.importer.tables import Table, walk
+from warmfleet.commands.importer.reading import Installation
 from warmfleet.config import secrets
+from warmfleet.config.nested import Table, walk
 from warmfleet.config.toml_keys import CACHE_KEYS, CREDENTIALS
 from warmfleet.fleet.manager.cache import kind as kind_of
 

@@ -3,11 +3,11 @@
 import re
 
 from warmfleet.commands.importer.notes import Notes
-from warmfleet.commands.importer.tables import KUBERNETES, Table, dig, walk
+from warmfleet.config.nested import Table, dig, walk
+from warmfleet.config.toml_keys import KUBERNETES, VOLUME_KINDS
+from warmfleet.fleet import node_labels
 from warmfleet.fleet.model import Fleet
-from warmfleet.fleet.pools import ARCH_LABEL
 
-_IN_NAMESPACE = {"secret": "Secret", "config_map": "ConfigMap", "pvc": "PersistentVolumeClaim"}
 _IN_PATCH = re.compile(r"(?i)secret|configMap|claimName")
 _CERTIFICATES = "/certs/client"
 _USES_DOCKER = re.compile(rf"\bdind\b|^DOCKER_(?:HOST=tcp:|TLS_CERTDIR=)|^{_CERTIFICATES}")
@@ -56,7 +56,7 @@ def namespace(kubernetes: Table, name: str, notes: Notes) -> None:
     """Jobs move to a namespace of their own, where nothing that they mounted or pulled with exists yet."""
     needs = [f"Secret {secret}" for secret in kubernetes.get("image_pull_secrets", [])]
     for kind, volumes in kubernetes.get("volumes", {}).items():
-        needs += [f"{_IN_NAMESPACE[kind]} {each.get('name')}" for each in volumes if kind in _IN_NAMESPACE]
+        needs += [f"{VOLUME_KINDS[kind]} {each.get('name')}" for each in volumes if kind in VOLUME_KINDS]
         classes = (dig(each, "volume_attributes.secretProviderClass") for each in volumes)
         needs += [f"SecretProviderClass {each}" for each in classes if each]
     if any(_IN_PATCH.search(each["patch"]) for each in kubernetes.get("pod_spec", ())):
@@ -77,9 +77,9 @@ def hold_to_arm(stack: Table, fleet: Fleet, notes: Notes, *, gke: bool) -> None:
         if helper := _ARM_HELPER.search(runner.helper_image):
             # The old nodes may have 32-bit Arm processors, on which a helper for plain `arm` goes on working.
             signs = [*signs, "helper_image"] if gke or helper[1] != "arm" else []
-        if signs and runner.arch != "arm64" and runner.placement.allows(ARCH_LABEL, "arm64"):
-            stack["runners"][name]["nodeSelector"][ARCH_LABEL] = "arm64"
-            cause = f"says that jobs ran on Arm, so the runner now selects {ARCH_LABEL}=arm64."
+        if signs and runner.arch != "arm64" and runner.placement.allows(node_labels.ARCH, "arm64"):
+            stack["runners"][name]["nodeSelector"][node_labels.ARCH] = "arm64"
+            cause = f"says that jobs ran on Arm, so the runner now selects {node_labels.ARCH}=arm64."
             fix = "If they did not, remove that selector. If helper_image is pinned, it must be an arm64 build."
             notes.about(name, among=len(fleet.runners)).to_do(signs[0], cause, fix)
 

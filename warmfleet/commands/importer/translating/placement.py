@@ -6,13 +6,13 @@ from typing import Any, get_args
 from pydantic.alias_generators import to_camel, to_snake
 
 from warmfleet.commands.importer.notes import PLACEHOLDER, Notes
-from warmfleet.commands.importer.reading import schema
-from warmfleet.commands.importer.tables import KUBERNETES, Table
-from warmfleet.config.placement import Effect
+from warmfleet.config.nested import Table, as_list
+from warmfleet.config.placement import PREFERRED, Effect
+from warmfleet.config.toml_keys import KUBERNETES
+from warmfleet.config.toml_schema import KEYS
 from warmfleet.config.values import as_text
 from warmfleet.errors import nearest
 
-REQUIRED, PREFERRED = (f"{kind}DuringSchedulingIgnoredDuringExecution" for kind in ("required", "preferred"))
 _EFFECTS = {effect.lower(): effect for effect in get_args(Effect)} | {"": ""}
 
 
@@ -20,7 +20,7 @@ def respell_tolerations(kubernetes: Table, path: str, notes: Notes) -> None:
     """Gives `node_tolerations` config.toml's own form, `"key=value" = "Effect"`, if it has Kubernetes' or kubectl's."""
     written = kubernetes.get("node_tolerations", [])
     result = kubernetes["node_tolerations"] = {}
-    for each in written if isinstance(written, list) else [written]:
+    for each in as_list(written):
         for taint, effect in _pairs(each, path, notes):
             if result.setdefault(taint, effect) != effect:
                 result[taint] = ""
@@ -76,7 +76,7 @@ def take(kubernetes: Table, notes: Notes) -> Table:
     """Takes the placement out of a tidy `[runners.kubernetes]`, as a runner's settings."""
     selector = kubernetes.pop("node_selector", {})
     for key in selector:
-        if "_" in key and nearest(key, schema.KEYS[KUBERNETES], 0.9):
+        if "_" in key and nearest(key, KEYS[KUBERNETES], 0.9):
             cause = "looks like a setting, but it comes after [runners.kubernetes.node_selector], so it is a label."
             notes.to_do(f"{KUBERNETES}.node_selector.{key}", cause, "Move it above that line and import again.")
     affinity = respelt(kubernetes.pop("affinity", {}), to_camel)

@@ -7,12 +7,10 @@ from pydantic.alias_generators import to_snake
 
 from warmfleet import credentials
 from warmfleet.commands.importer.notes import Notes
-from warmfleet.commands.importer.reading import manifests
-from warmfleet.commands.importer.reading.templates import is_literal
-from warmfleet.commands.importer.tables import Table, dig, walk
+from warmfleet.commands.importer.reading import is_literal, manifests
 from warmfleet.commands.importer.translating import placement
 from warmfleet.config import pod_spec
-from warmfleet.config.defaults import merged
+from warmfleet.config.nested import Table, as_list, dig, merged, table_at, walk
 from warmfleet.config.pod_spec import PATH
 from warmfleet.config.toml_keys import RESOURCE_STEMS
 from warmfleet.config.values import as_text
@@ -34,12 +32,12 @@ def apply(runner: Table, notes: Notes, *, is_fragment: bool) -> tuple[int, list[
         return 0, []
     gpus = 0
     kept: list[Table] = []
-    for each in patches if isinstance(patches, list) else [patches]:
+    for each in as_list(patches):
         if not isinstance(text := dig(each, "patch"), str):
             notes.left_out(PATH, "has no `patch` text to read.", "If a patch_path places or sizes jobs, paste it in.")
             continue
         spec = next(iter(manifests.documents_in(text, f"{PATH}.patch", notes)), None)
-        for part in map(_from_operation, spec) if isinstance(spec, list) else [spec]:
+        for part in map(pod_spec.as_strategic, spec) if isinstance(spec, list) else [spec]:
             part = part if isinstance(part, dict) else {"patch": part}
             gpus = _merge(part, kubernetes, notes) or gpus
             if rest := _allowed(part, notes):
@@ -93,8 +91,8 @@ def _merge(spec: Table, kubernetes: Table, notes: Notes) -> int:
             continue
         resources = container.pop("resources", None) or {}
         taken |= resources_of(resources, name, f"{PATH}: containers.{name}", notes)
-        counts = (amounts.get(_GPU) for kind in ("limits", "requests") if type(amounts := dig(resources, kind)) is dict)
-        if name == "build" and (count := as_text(next(filter(None, counts), None))):
+        count = as_text(table_at(resources, "limits").get(_GPU) or table_at(resources, "requests").get(_GPU) or None)
+        if name == "build" and count:
             if not (isinstance(count, str) and count.isdecimal() and len(count) < 3):
                 raise notes.stop(PATH, f"its {_GPU} is not a count.", "Write in the number and import again.")
             gpus = int(count)
@@ -151,19 +149,3 @@ def _may_hold_secret(part: Table, notes: Notes) -> bool:
 
 def _entry(spec: Table, name: str) -> Table:
     return {"name": name, "patch": yaml.safe_dump(spec, sort_keys=False, default_flow_style=None)}
-
-
-def _from_operation(operation: Any) -> Any:
-    """A JSON patch's `add` or `replace` of a key, as the strategic patch that does the same."""
-    path = str(dig(operation, "path"))
-    steps = [step.replace("~1", "/") for step in path.split("/")[1:20]]
-    container = steps[:2] == ["containers", "0"]  # the build container comes first
-    steps = steps[2:] if container else steps
-    appends = len(steps) == 2 and steps[1] == "-"
-    steps = steps[:1] if appends else steps
-    if dig(operation, "op") not in ("add", "replace") or not steps or any(s == "-" or s.isdigit() for s in steps):
-        return {path: True}
-    value: Any = [operation.get("value")] if appends else operation.get("value")
-    for step in reversed(steps):
-        value = {step: value}
-    return {"containers": [{"name": "build", **value}]} if container else value

@@ -2,10 +2,10 @@
 
 from warmfleet import quantity
 from warmfleet.commands.importer.notes import Notes
-from warmfleet.commands.importer.tables import KUBERNETES, Table
 from warmfleet.config.messages import problem_with
+from warmfleet.config.nested import Table
 from warmfleet.config.resources import Amounts
-from warmfleet.config.toml_keys import RESOURCE_STEMS
+from warmfleet.config.toml_keys import KUBERNETES, RESOURCE_STEMS
 from warmfleet.fleet.slot import DEFAULT_REQUESTS, DOCKER_SERVICE
 
 _OVERWRITE = "_overwrite_max_allowed"

@@ -1,29 +1,27 @@
 """From one `[[runners]]` entry to a runner of the stack."""
 
 from warmfleet.commands.importer.notes import Notes
-from warmfleet.commands.importer.reading.chart_keys import SET_CA
-from warmfleet.commands.importer.reading.installation import Installation
-from warmfleet.commands.importer.reading.schema import KEYS
-from warmfleet.commands.importer.reading.templates import has_hole
-from warmfleet.commands.importer.tables import KUBERNETES, Table, dig
+from warmfleet.commands.importer.reading import Installation, chart_keys, has_hole
 from warmfleet.commands.importer.translating import cache, extra, needs, placement, pod_spec, resources, warm
 from warmfleet.commands.importer.translating.tidy import is_empty, tidy
 from warmfleet.config import secrets
+from warmfleet.config.nested import Table, table_at
 from warmfleet.config.runner import Runner as RunnerSettings
+from warmfleet.config.toml_keys import KUBERNETES, OTHER_EXECUTORS
+from warmfleet.config.toml_schema import KEYS
+from warmfleet.fleet import node_labels
 
-_OTHER_EXECUTORS = ("docker", "machine", "ssh", "parallels", "virtualbox", "custom", "instance", "autoscaler")
 _DEFAULT_CONCURRENT: int = RunnerSettings.model_fields["concurrent"].default
 
 
 def why_skipped(entry: Table) -> str | None:
     executor = str(entry.get("executor") or "")
     if not executor or has_hole(executor):
-        others = [key for key in _OTHER_EXECUTORS if not is_empty(entry.get(key))]
+        others = [key for key in OTHER_EXECUTORS if not is_empty(entry.get(key))]
         executor = others[0] if others and is_empty(entry.get("kubernetes")) else "kubernetes"
     if executor.lower() != "kubernetes":
         return f"uses the {executor[:30]} executor, and warmfleet runs Kubernetes runners only."
-    selector = dig(entry, "kubernetes.node_selector")
-    if isinstance(selector, dict) and selector.get("kubernetes.io/os") == "windows":
+    if table_at(entry, "kubernetes.node_selector").get(node_labels.OS) == "windows":
         return "runs Windows jobs, and warmfleet runs Linux jobs only."
     return None
 
@@ -40,7 +38,7 @@ def settings(
     fix = f"Create one in GitLab with the old one's tags.\nRun: {secrets.SET}runnerTokens.{name}"
     notes.about(name, among=1).to_do(f"runnerTokens.{name}", "needs the glrt- token of a runner.", fix)
     if entry.pop("tls-ca-file", None):
-        notes.to_do("runners.tls-ca-file", "names a file with GitLab's CA.", SET_CA)
+        notes.to_do("runners.tls-ca-file", "names a file with GitLab's CA.", chart_keys.SET_CA)
 
     respell_kubernetes(entry, notes)
     cache_key = cache.written_key(entry)

@@ -11,18 +11,14 @@ from pydantic import TypeAdapter, ValidationError
 from warmfleet import credentials
 from warmfleet.commands.importer.notes import Notes
 from warmfleet.commands.importer.reading import templates
-from warmfleet.commands.importer.reading.schema import KEYS, TYPES
-from warmfleet.commands.importer.tables import KUBERNETES, Table
 from warmfleet.config import toml_keys
 from warmfleet.config.extra_config import MAX_LENGTH
+from warmfleet.config.nested import Table
+from warmfleet.config.toml_keys import KUBERNETES
+from warmfleet.config.toml_schema import KEYS, RENAMED, TYPES
 from warmfleet.config.values import as_text
 from warmfleet.errors import nearest
 
-_RENAMED = {
-    "runners.pre_clone_script": "pre_get_sources_script",
-    "runners.post_clone_script": "post_get_sources_script",
-    f"{KUBERNETES}.terminationgraceperiodseconds": "pod_termination_grace_period_seconds",
-}
 _PULL_POLICIES = {"Always": "always", "IfNotPresent": "if-not-present", "Never": "never"}
 _READERS: Any = {kind: TypeAdapter(kind, config={"allow_inf_nan": False}) for kind in (bool, int, float)}
 _PLACEMENT = re.compile(rf"{KUBERNETES}\.(?:node_selector|node_tolerations|affinity)\b")
@@ -71,7 +67,7 @@ def _key(written: str, value: Any, path: str, notes: Notes) -> str | None:
     at = f"{path}.{written}".lstrip(".")
     if key := KEYS[path].get(written.lower()):
         return key
-    if key := _RENAMED.get(at.lower()):
+    if key := RENAMED.get(at.lower()):
         notes.changed(at, f"is now called {key}.")
         return key
     if is_empty(value):
@@ -131,7 +127,7 @@ def _wrong(path: str, kind: type, notes: Notes) -> Any:
 def _text(text: str, path: str, notes: Notes) -> str | None:
     if len(text) > MAX_LENGTH:
         raise notes.stop(path, f"is over the limit of {MAX_LENGTH:,} characters.", "Move it into the jobs' image.")
-    if path.endswith("environment[]"):  # the module `environment` takes out the secrets among these
+    if path.endswith("environment[]"):  # the module `extra` takes out the secrets among these
         return text
     if path.endswith(("pull_policy", "pull_policy[]", "pull_policies[]")) and text in _PULL_POLICIES:
         cause = "is spelt as in Kubernetes, for which the runner fails every job. It is read as meant."
@@ -150,7 +146,7 @@ def _holds_secret(text: str, path: str, notes: Notes) -> bool:
     name = "" if _PLACEMENT.match(path) or ".items." in path else path.rpartition(".")[2]
     by_place = path.lower() in toml_keys.CREDENTIALS or path.endswith(".http_headers[].value")
     by_look = _FREE_TEXT.search(path) and credentials.may_hold_secret(text)
-    if not (by_place or by_look or credentials.is_secret(name, text) or notes.sees_secret(text)):
+    if not (by_place or by_look or credentials.is_secret(name, text) or notes.secrets.seen_in(text)):
         return False
     if _PLACEMENT.match(path):
         raise notes.stop(path, "seems to hold a secret.", "Take it out and import again.")

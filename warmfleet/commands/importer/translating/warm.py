@@ -5,10 +5,11 @@ from typing import Any
 
 from warmfleet import quantity
 from warmfleet.commands.importer.notes import PLACEHOLDER, Notes
-from warmfleet.commands.importer.reading.templates import has_hole
-from warmfleet.commands.importer.tables import KUBERNETES, Table
+from warmfleet.commands.importer.reading import has_hole
 from warmfleet.config import cron
 from warmfleet.config.messages import problem_with
+from warmfleet.config.nested import Table
+from warmfleet.config.toml_keys import KUBERNETES
 from warmfleet.config.warm import Policy
 from warmfleet.errors import Refusal
 

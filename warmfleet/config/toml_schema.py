@@ -1,12 +1,15 @@
-"""The type of every config.toml setting: those that `extraConfig` takes, and those that become stack settings."""
+"""Every setting of config.toml, with its type and its spellings.
 
+`toml_keys` has the types of the settings that `extraConfig` takes. This adds those that a stack has a setting for.
+"""
+
+import re
 from collections import defaultdict
 from typing import Any, get_args, get_origin
 
-from warmfleet.commands.importer.tables import KUBERNETES
 from warmfleet.config import toml_keys
 from warmfleet.config.placement import NodeAffinity, PodAffinity
-from warmfleet.config.toml_keys import typed
+from warmfleet.config.toml_keys import KUBERNETES, typed
 
 
 def _like(path: str, annotation: Any) -> dict[str, type]:
@@ -51,9 +54,34 @@ TYPES: dict[str, type] = {
     **{f"{KUBERNETES}.{key}": kind for key, kind in _KUBERNETES.items()},
 }
 
-# For each table, its keys in lower case, and how each is spelt.
+# The runner reads keys in any case. For each table, this has its keys in lower case, and how each is spelt.
 KEYS: dict[str, dict[str, str]] = defaultdict(dict)
 for _path in TYPES:
     if not _path.endswith("[]"):
         _table, _, _key = _path.rpartition(".")
         KEYS[_table][_key.lower()] = _key
+
+# Each setting that older runners had, in lower case, with the key that took its place.
+RENAMED = {
+    "runners.pre_clone_script": "pre_get_sources_script",
+    "runners.post_clone_script": "post_get_sources_script",
+    f"{KUBERNETES}.terminationgraceperiodseconds": "pod_termination_grace_period_seconds",
+}
+# `register` writes these values whether or not it was asked to. Each means "unset", or is the default.
+UNSET = {
+    **dict.fromkeys(("shutdown_timeout", "output_limit", "request_concurrency", "poll_interval", "poll_timeout"), (0,)),
+    "check_interval": (0, 3),
+    "connection_max_age": ("15m0s",),
+    "log_level": ("info",),
+}
+
+_SETTINGS = [path.removeprefix("runners.") for path in TYPES if re.fullmatch(r"runners\.[\w.]+", path)]
+_VARIABLES = {
+    **{re.sub("[._]", "", path if "." in path else f"runner{path}").upper(): path for path in _SETTINGS},
+    **{"CISERVERURL": "url", "CLONEURL": "clone_url", "RUNNERENV": "environment"},
+}
+
+
+def setting_of_variable(name: str) -> str | None:
+    """The setting that `register` fills from a variable such as KUBERNETES_CPU_LIMIT or RUNNER_LIMIT, if any."""
+    return f"feature_flags.{name}" if name.startswith("FF_") else _VARIABLES.get(name.replace("_", ""))

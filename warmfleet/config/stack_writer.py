@@ -1,10 +1,12 @@
-"""The text of a stack file. It omits the settings that are unset, and says once what all runners have in common."""
+"""The text of a stack file, which `stack_file` reads back.
+
+It omits the settings that are unset, and says once, as `runnerDefaults`, what all runners have in common.
+"""
 
 from functools import reduce
 
-from warmfleet.commands.importer.tables import Table
-from warmfleet.commands.importer.translating import extra
 from warmfleet.config import defaults, extra_config, yaml_writer
+from warmfleet.config.nested import Table, common, differing
 from warmfleet.config.source import PREFIX, Source
 
 # Under these keys a value is the user's data, so an empty one has a meaning.
@@ -24,13 +26,13 @@ def text(stack: Table) -> str:
     runners = {name: _parsed(runner) for name, runner in settings["warmfleet:runners"].items()}
     shared = {
         key: value
-        for key, value in reduce(_common, runners.values()).items()
+        for key, value in reduce(common, runners.values()).items()
         if key in _SHARED_IN_PART or all(runner[key] == value for runner in runners.values())
     }
     if shared and len(runners) > 1:
         del settings["warmfleet:runners"]  # so that the runners come after their defaults
         settings[PREFIX + defaults.KEY] = _written(shared)
-        settings["warmfleet:runners"] = {name: _written(defaults.differing(shared, runners[name])) for name in runners}
+        settings["warmfleet:runners"] = {name: _written(differing(shared, runners[name])) for name in runners}
     return yaml_writer.text("config", settings)
 
 
@@ -48,19 +50,9 @@ def _pruned(table: Table, *, names: bool = False) -> Table:
     return result
 
 
-def _common(one: Table, other: Table) -> Table:
-    common = {}
-    for key, value in one.items():
-        if value == other.get(key):
-            common[key] = value
-        elif isinstance(value, dict) and isinstance(other.get(key), dict) and (inner := _common(value, other[key])):
-            common[key] = inner
-    return common
-
-
 def _parsed(runner: Table) -> Table:
     return {key: extra_config.runner_table(value) if key == "extraConfig" else value for key, value in runner.items()}
 
 
 def _written(runner: Table) -> Table:
-    return {key: extra.runner_text(value) if key == "extraConfig" else value for key, value in runner.items()}
+    return {key: extra_config.runner_text(value) if key == "extraConfig" else value for key, value in runner.items()}
