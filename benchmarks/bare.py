@@ -13,11 +13,13 @@ from typing import Any
 
 import pulumi
 
-Call = tuple[pulumi.Resource | None, str, tuple[Any, ...], dict[str, Any]]  # what it makes, of what, and how
-_OPTIONS = vars(pulumi.ResourceOptions())
+# A call holds the resource that it makes, if any, and the function's name, arguments and keyword arguments.
+Call = tuple[pulumi.Resource | None, str, tuple[Any, ...], dict[str, Any]]
+_DEFAULT_OPTIONS = vars(pulumi.ResourceOptions())
 
 
 def record(program: str, bare: str) -> None:
+    """Run the file `program` with spies on Pulumi's SDK, and write the calls that they saw to the file `bare`."""
     calls: list[Call] = []
     init: Callable[..., None] = pulumi.ComponentResource.__init__
     register_outputs, export = pulumi.ComponentResource.register_outputs, pulumi.export
@@ -62,7 +64,7 @@ class _Writer:
         self._needs: set[pulumi.Resource] = set()  # what the Outputs of one call came from
 
     async def write(self, file: Path) -> None:
-        # If the program tunes Python's collector, so does its twin: that is no merit of the program's.
+        # If the program tunes Python's collector, so does the bare one, or the comparison would flatter ours.
         lines = ["import gc", f"gc.set_threshold{gc.get_threshold()}"]
         lines += sorted({f"import {function.partition('.')[0]}" for _, function, *_ in self._calls})
         for made, function, args, kwargs in self._calls:
@@ -71,11 +73,12 @@ class _Writer:
             arguments += [f"{key}={await self._code(value)}" for key, value in kwargs.items() if key != "opts"]
             if made:
                 arguments.append(f"opts={await self._options(kwargs['opts'] or pulumi.ResourceOptions())}")
-            lines.append(f"{self._names[made] + ' = ' if made else ''}{function}({', '.join(arguments)})")
+            call = f"{function}({', '.join(arguments)})"
+            lines.append(f"{self._names[made]} = {call}" if made else call)
         file.write_text("\n".join(lines) + "\n", "utf-8")
 
     async def _options(self, opts: pulumi.ResourceOptions) -> str:
-        chosen = {key: value for key, value in vars(opts).items() if value != _OPTIONS[key] and key != "merge"}
+        chosen = {key: value for key, value in vars(opts).items() if value != _DEFAULT_OPTIONS[key] and key != "merge"}
         chosen["depends_on"] = [*chosen.get("depends_on", ()), *sorted(self._needs, key=self._names.__getitem__)]
         return await self._object(pulumi.ResourceOptions, chosen)
 
@@ -94,7 +97,10 @@ class _Writer:
             literal = await self._code(await value.future())
             return f"pulumi.Output.secret({literal})" if await value.is_secret() else literal
         if isinstance(value, dict):
-            return f"{{{', '.join([f'{key!r}: {await self._code(inner)}' for key, inner in value.items()])}}}"
+            entries = [f"{key!r}: {await self._code(inner)}" for key, inner in value.items()]
+            return "{" + ", ".join(entries) + "}"
         if isinstance(value, list | tuple):
-            return f"[{', '.join([await self._code(inner) for inner in value])}]"
-        return await self._object(type(value), vars(value)) if hasattr(value, "__dict__") else repr(value)
+            return "[" + ", ".join([await self._code(inner) for inner in value]) + "]"
+        if hasattr(value, "__dict__"):
+            return await self._object(type(value), vars(value))
+        return repr(value)

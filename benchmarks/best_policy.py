@@ -26,7 +26,7 @@ class Trial(NamedTuple):
 
 
 class Hindsight:
-    """It replays the tuner's likeliest guesses, and then varies the policies that are best near the rate."""
+    """A search that replays the tuner's likeliest guesses, and then varies the policies that are best near the rate."""
 
     def __init__(self, days: History, model: Model) -> None:
         self._days, self._model, self._week = days, model, Week.of(days)
@@ -35,7 +35,7 @@ class Hindsight:
         self._rng = random.Random(0)
 
     def idle_node_hours(self, rate: float, tries: int, *, limits: bool) -> float:
-        """GitLab's policies have no `scaleFactorLimit`. With `limits`, they may."""
+        """What the best policy idles at this rate. With `limits` it may set `scaleFactorLimit`, which GitLab lacks."""
         for step in (-0.03, -0.015, 0, 0.015, 0.03):
             guesses = self._guesses(rate + step, limits)
             for policy, window in guesses[:3]:
@@ -52,6 +52,7 @@ class Hindsight:
         """Each setting in its cheapest window that is estimated to meet the rate, the cheapest first."""
         windows = self._week.windows()
         masks = np.array([np.isin(range(CELLS), window.cells) for window in windows], float)
+        # Row 0 of each table is for no pause pods, which is what holds outside a window.
         cold, cost = ((table - table[0]) @ masks.T + table[0].sum() for table in (self._cold, self._cost))
         cost[cold > (1 - rate) * len(self._days)] = np.inf
         guesses = []
@@ -93,9 +94,11 @@ class Hindsight:
             self._trials[repr(policy)] = Trial(policy, week, window, outcome.warm_rate, outcome.idle_node_hours)
 
     def _frontier(self, limits: bool) -> list[Trial]:
-        """The trials that no other beats on both counts, by rising rate."""
+        """The trials that no other beats in both warm rate and idle node-hours, by rising rate."""
         best: list[Trial] = []
         for trial in sorted(self._trials.values(), key=lambda each: (each.idle_node_hours, -each.warm_rate)):
-            if (limits or not trial.policy.scale_factor_limit) and (not best or trial.warm_rate > best[-1].warm_rate):
+            if trial.policy.scale_factor_limit and not limits:
+                continue
+            if not best or trial.warm_rate > best[-1].warm_rate:
                 best.append(trial)
         return best

@@ -106,7 +106,8 @@ def pipelines(a_day: int, start: int, end: int, rng: random.Random) -> list[tupl
             break
         at = rng.randrange(start, end - 3600)
         by_day = math.exp(-(((at % DAY / 3600 - 13) / 4.5) ** 2))
-        if rng.random() > (0.03 + by_day) * (0.1 if (at // DAY + 3) % 7 > 4 else 1):
+        is_weekend = at // DAY % 7 in (2, 3)  # Day 0 was a Thursday.
+        if rng.random() > (0.03 + by_day) * (0.1 if is_weekend else 1):
             continue
         project = PROJECTS[int(len(PROJECTS) * rng.random() ** 3)]
         for stage in STAGES:
@@ -144,9 +145,10 @@ def history(a_day: int, end: int, days: int, slots: int, *, jitter: int = 0, bli
             job = job._replace(scheduled=scheduled, running=pulled, ended=pulled + length, warm=node.ready <= at)
             heappush(running, (pulled + length, len(coming), job, node))
         levels = Counter({("nodes", f"standard/{made_up.pools['standard'].revision}"): 1})
-        levels.update(nodes["linux"].keep(slots + rng.randint(0, jitter) if 6 <= now % DAY // 3600 < 22 else 0, now))
+        wanted = slots + rng.randint(0, jitter) if 6 <= now % DAY // 3600 < 22 else 0
+        levels.update(nodes["linux"].keep(wanted, now))
         levels.update(nodes["deploy"].keep(0, now))
-        journal.note_levels(now, [] if now in blind else ["", *nodes], levels)
+        journal.note_levels(now, [] if now in blind else ["", *nodes], levels)  # "" stands for the nodes
         if len(journal.page.jobs) >= PAGE_JOBS or (end - now) % PAGE_SECONDS == 0:
             journal.save(now, {})
     return list(stored.values())

@@ -18,7 +18,7 @@ from warmfleet.commands.tune.sources import jobs_csv
 
 Row = tuple[str, Cost, str]  # the path, its cost, and a remark
 PULUMI = ("pulumi", "--non-interactive")
-GOAL = 1.15
+GOAL = 1.15  # the most that a preview should take, as a multiple of the bare program's time
 
 
 def _typical(command: Sequence[str], cwd: Path, env: dict[str, str], runs: int) -> Cost:

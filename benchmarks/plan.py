@@ -39,6 +39,7 @@ def stack(runners: list[Table], nodes: int = 400) -> Table:
 
 
 def office(n: int, **more: object) -> Table:
+    """A `warm` block for office hours, which differ a little from one `n` to the next."""
     day = {"periods": [f"* {5 + n % 5}-{15 + n % 6} * * mon-fri"], "idleCount": 1 + n % 9, **more}
     return {"policies": [day, {"periods": ["* 10-11 * * mon-fri"], "idleCount": 10}]}
 

@@ -50,7 +50,8 @@ def main() -> None:
     ratios: dict[int, list[float]] = {}
     for name, jobs in traces.items():
         past, _ = history.of(jobs, ZoneInfo("UTC"))
-        unseen = past.part(past.days - round(past.days / 3), round(past.days / 3))
+        third = round(past.days / 3)
+        unseen = past.part(past.days - third, third)
         for scale_down in options.scale_down:
             model = Model((nodes,), options.concurrent, options.boot, scale_down)
             whole = replay(past, model, schedule.of(Warm(rate=options.rate)))
@@ -58,7 +59,8 @@ def main() -> None:
             hindsight = Hindsight(unseen, model)
             theirs = hindsight.idle_node_hours(ours.warm_rate, options.tries, limits=False)
             limited = min(theirs, hindsight.idle_node_hours(ours.warm_rate, options.tries // 2, limits=True))
-            ratios.setdefault(scale_down, []).append(ratio := theirs / ours.idle_node_hours)
+            ratio = theirs / ours.idle_node_hours
+            ratios.setdefault(scale_down, []).append(ratio)
             print(
                 f"| {name} | {scale_down / 60:g} min | {replay(unseen, model, NO_PAUSE_PODS).warm_rate:.1%} | "
                 f"{ours.warm_rate:.1%} | {settled.warm_rate:.1%} | {ours.idle_node_hours:,.0f} | {theirs:,.0f} | "

@@ -36,7 +36,8 @@ def main() -> None:
         with TemporaryDirectory() as folder:
             stack, trace = Path(folder, "stack.yaml"), Path(folder, "jobs.csv")
             stack.write_text(STACK)
-            team = tune_traces.Team(wanted / (WEEKS * 5.1 * sum(STAGES)), STAGES, minutes=4, nightly=wanted // 1000)
+            a_day = wanted / (WEEKS * 5.1 * sum(STAGES))  # A week has the pipelines of 5.1 working days.
+            team = tune_traces.Team(a_day, STAGES, minutes=4, nightly=wanted // 1000)
             jobs = tune_traces.jobs(team, WEEKS)
             jobs_csv.write(trace, jobs)
             command = [sys.executable, "-m", "warmfleet", "tune", str(stack), "--jobs", str(trace)]

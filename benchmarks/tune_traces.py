@@ -14,11 +14,11 @@ MONDAY = datetime(2026, 9, 7, tzinfo=UTC).timestamp()
 class Team(NamedTuple):
     pipelines: float  # on a working day
     stages: tuple[int, ...] = (1,)  # the jobs in each; a stage is queued when the one before has ended
-    minutes: float = 8  # a job's median
+    minutes: float = 8  # a job's median length
     offices: tuple[float, ...] = (13,)  # the middle of each one's day, in UTC
     days_off: tuple[int, ...] = (5, 6)
     nightly: int = 0  # jobs at 02:00
-    growth: float = 1  # each week
+    growth: float = 1  # the factor by which the load grows each week
     spread: float = 0.3  # of the logarithm of a job's duration, from one run to the next
 
 
@@ -39,7 +39,7 @@ def jobs(team: Team, weeks: int = 8, seed: int = 0) -> list[Job]:
     rng = random.Random(seed)
     made: list[Job] = []
 
-    @cache
+    @cache  # so that a job of one name keeps its usual length
     def usual_length(name: str) -> float:
         return rng.lognormvariate(math.log(team.minutes * 60), 0.3)
 

@@ -59,7 +59,8 @@ def pages(a_day: int, now: float) -> Iterator[history.Page]:
 
 
 def cpu_seconds(pid: int) -> float:
-    return sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
+    user, system = Path(f"/proc/{pid}/stat").read_text().split()[13:15]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def row(sandbox: Sandbox, a_day: int, seconds: float) -> str:
