@@ -30,11 +30,11 @@ def two_stages(forecaster, number, at, first, wide, limit=50):
     """Runs one job and then eight, and gives the most slots that were asked for during the one."""
     forecaster.started((number, 0), at, "app", str(number), "build")
     asked = max(forecaster.forecast(at + tick, limit).slots for tick in range(0, first, TICK))
-    forecaster.placed((number, 0), at + first, True)
+    forecaster.placed(at + first, warm=True)
     forecaster.ended((number, 0), at + first)
     for job in range(1, 9):
         forecaster.started((number, job), at + first + 1, "app", str(number), f"test {job}")
-        forecaster.placed((number, job), at + first + 1, job <= asked + 1)
+        forecaster.placed(at + first + 1, warm=job <= asked + 1)
     for job in range(1, 9):
         forecaster.ended((number, job), at + first + wide)
     return asked
@@ -95,7 +95,7 @@ def test_a_restart_from_the_history_and_the_state_forecasts_as_before():
                 forecaster.ended(key, at)
             else:
                 forecaster.started(key, at, *made[key][2:])
-                forecaster.placed(key, at, key % 8 > 0)
+                forecaster.placed(at, warm=key % 8 > 0)
             if ask:
                 yield forecaster.forecast(at, 50).slots
 

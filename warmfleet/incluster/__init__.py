@@ -6,7 +6,7 @@ nothing but the standard library and relative imports.
 The programs        scaler, watcher, token_check, fill, sweeper, usher, holder
 Calling out         api, tls, proxy
 Deciding a count    plan, schedule, claims, count, pause
-Forecasting         forecast, and the modules that it imports
+Forecasting         forecast, stages, arrivals, days, steering
 Stored data         history
 Placing a pod       fit
 """

@@ -1,4 +1,7 @@
-"""The pipelines that have yet to begin: how often they come, and how many jobs they open with."""
+"""The pipelines that have yet to begin: how often they come, and how many jobs they open with.
+
+Pipelines that begin together are one push. Its width is the most jobs that it runs at once in its first seconds.
+"""
 
 import math
 from collections import Counter, defaultdict, deque
@@ -10,13 +13,16 @@ from .days import Days
 HORIZON = 180  # seconds ahead: a node's boot, and time for the count to reach the autoscaler
 _TOGETHER = 15  # pipelines that begin within so many seconds are one push
 _OPENING = 45  # the jobs of a push's first seconds come too soon to be announced
-_PUSHES_KEPT, _FEWEST_PUSHES, _WIDEST = 300, 10, 500
-_LATELY = 50  # minutes
+_PUSHES_KEPT = 300
+_FEWEST_PUSHES = 10  # nothing is forecast from fewer
+_WIDEST = 500  # a wider push counts as this wide
+_LATELY = 50  # minutes over which the first correction fades
 _DOUBT = 2.5  # it takes so many pushes for the last minutes to count as much as earlier days do
+_LEVEL_DOUBT = 20  # the same for the second correction
+_LEVEL_MEMORY = 500  # pushes over which the second correction fades
 _ODD_HOURS = 0.1  # of the recent load, this share is taken to go on even at an hour that is usually quiet
-_LEVEL_DOUBT, _LEVEL_MEMORY = 20, 500  # pushes
-_QUIET = 0.1  # under so many pushes an hour, nobody is about
-_NONE = [1.0]
+_QUIET = 0.1  # under so many pushes an hour, nobody is at work
+_NO_PUSHES = [1.0]  # the tail if none is expected
 
 
 @dataclass(slots=True)
@@ -41,6 +47,7 @@ class _Tally:
         self.foreseen = self.foreseen * (1 - fade) + jobs
 
     def ratio(self, doubt: float) -> float:
+        """Seen over foreseen. `doubt` jobs are added to both, so that a few jobs cannot move it far from 1."""
         return (doubt + self.seen) / (doubt + self.foreseen)
 
 
@@ -58,12 +65,12 @@ class Arrivals:
         self._days = Days()
         self._minute = 0
         self._running = 0
-        self._lately = _Tally()
-        self._levels: defaultdict[int, _Tally] = defaultdict(_Tally)
-        self._level = _Tally()  # the one in which this minute began
-        self._widths: Counter[int] = Counter()
+        self._lately = _Tally()  # for the first correction
+        self._levels: defaultdict[int, _Tally] = defaultdict(_Tally)  # for the second, by `level`
+        self._level = _Tally()  # that of the level at which this minute began
+        self._widths: Counter[int] = Counter()  # how many of the kept pushes had each width
         self.mean_width = 0.0
-        self._unsurveyed = 0
+        self._unsurveyed = 0  # pushes since the widths were last counted
         self._tails: dict[int, list[float]] = {}
         self.an_hour = 0.0  # pushes to expect
         self.due = 0  # jobs of scheduled pipelines that are about to come
@@ -96,6 +103,7 @@ class Arrivals:
         push.running -= 1
 
     def advance(self, now: float) -> None:
+        """Tally what was expected of each minute up to `now`, and work out `an_hour` and `due` afresh."""
         if (minute := int(now // 60)) <= self._minute:
             return
         lately, width = self._lately, self.mean_width
@@ -116,13 +124,15 @@ class Arrivals:
     def tail(self) -> list[float]:
         """The chance that unscheduled pushes will soon need at least 0 slots, at least 1, and so on."""
         if not self.an_hour:
-            return _NONE
+            return _NO_PUSHES
+        # A tail is slow to work out, so the rate is rounded to four steps for each doubling, and each step's is kept.
         step = round(4 * math.log2(self.an_hour))
         if step not in self._tails:
             self._tails[step] = _tail(2 ** (step / 4) * HORIZON / 3600, self._widths)
         return self._tails[step]
 
     def _survey(self) -> None:
+        """Count the widths again. That outdates every tail, so it is done only once a tenth of the pushes are new."""
         self._widths = Counter(push.width or 1 for push in self._pushes)
         self.mean_width = sum(self._widths.elements()) / len(self._pushes)
         self._unsurveyed, self._tails = 0, {}

@@ -1,11 +1,12 @@
 """What our programs and `warmfleet boost` tell each other, through annotations on Leases.
 
-Whichever sets a count works it out from the same claims with the same function, so none undoes another's work. An
-annotation that cannot be read counts as absent.
+Whichever of them sets a count works it out from the same claims with the same function, so none undoes another's
+work. An annotation that cannot be read counts as absent.
 """
 
 import json
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from .count import Count, Demand, count, why
@@ -16,7 +17,7 @@ TROUBLES = "warmfleet/troubles"  # on the Lease `watcher`: what it cannot do at 
 CLOCKS = "warmfleet/clocks"  # on the Lease `scaler`: the `idleTime` clocks, from run to run
 BOOSTS = "warmfleet/boosts"  # on the Lease `boost`, beside a runner's pause pods
 EXPIRIES = "warmfleet/expiries"  # on the Lease `tokens`: what the token check last learnt from GitLab
-CLAIM_SECONDS = 60
+CLAIM_SECONDS = 60  # for which a claim stands unless it is renewed
 
 
 class Claim(NamedTuple):
@@ -27,7 +28,7 @@ class Claim(NamedTuple):
     jobs: int = 0
     forecast: int = 0
     reason: str = ""  # the forecaster's reason for its figure
-    held: Held = Held()
+    held: Held = Held()  # the watcher's `idleTime` clock
     state: Any = None  # what the forecaster has learnt, which outlasts the claim
 
 
@@ -47,13 +48,20 @@ class Claimed(NamedTuple):
         """The count and its reason. Without `jobs`, the watcher's count of them is taken."""
         claim = self.claim if now < self.claim.until else Claim()
         boost = self.boost.slots if self.boost and now < self.boost.until else 0
-        demand, minute = Demand(claim.jobs if jobs is None else jobs, claim.forecast, boost), int(now // 60)
+        demand = Demand(claim.jobs if jobs is None else jobs, claim.forecast, boost)
+        minute = int(now // 60)
+        # The watcher's clock counts only while its claim stands, and was made under this same plan.
         found = count(schedule, minute, demand, claim.held if claim.key == key else self.clock)
         return found, why(schedule, minute, demand, found, claim.reason if claim.until else "the watcher is silent")
 
 
 def lease_path(namespace: str, name: str) -> str:
     return f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases/{name}"
+
+
+def lease_time(moment: datetime) -> str:
+    """A time as a Lease takes it, which is with microseconds."""
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
 
 
 def claims(lease: Any) -> dict[str, Claim]:

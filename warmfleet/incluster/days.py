@@ -11,8 +11,10 @@ _DAYS_KEPT = 28
 # The usual load is smoothed over some quarters of an hour to each side, and over more while few pushes have been seen.
 _LEAST_BLUR, _MOST_BLUR, _BLUR_OF_ONE_PUSH = 4, 20, 100
 _LEAD = 3  # minutes by which a scheduled pipeline is asked for
-_REPEATS = 3  # jobs are scheduled if they came at the same time on so many days,
-_STANDS_OUT = 3  # and were so many times the usual load
+# Jobs are taken to be scheduled if they came at the same time on each of the `_REPEATS` days that are most like today,
+# and were `_STANDS_OUT` times the usual load.
+_REPEATS = 3
+_STANDS_OUT = 3
 
 
 class Days:
@@ -20,12 +22,14 @@ class Days:
         self._jobs: dict[int, Counter[int]] = {}  # by day and minute
         self._pushes = 0
         self._today = -1
-        self._first = math.inf  # minute
-        self._usual = [0.0] * _QUARTERS
-        self._due: dict[int, int] = {}
+        self._first = math.inf  # the minute of the first job
+        self._usual = [0.0] * _QUARTERS  # jobs a minute, in each quarter of an hour of today
+        self._due: dict[int, int] = {}  # the scheduled jobs to ask for, by the minute of today
 
     def add(self, minute: int, *, opens_a_push: bool) -> None:
-        self._pushes += opens_a_push
+        """Count a job. If it is one of the scheduled jobs, it is no longer due."""
+        if opens_a_push:
+            self._pushes += 1
         self._first = min(self._first, minute)
         day, minute = divmod(minute, _DAY)
         self._jobs.setdefault(day, Counter())[minute] += 1
@@ -44,6 +48,7 @@ class Days:
         return self._due.get(minute % _DAY, 0)
 
     def _turn_to(self, today: int) -> None:
+        """Begin a new day: forget the oldest days, and work out from the rest what is due and what is usual."""
         past = range(max(min(self._jobs, default=today), today - _DAYS_KEPT), today)
         self._today = today
         self._jobs = {day: self._jobs.get(day, Counter()) for day in past}
@@ -71,6 +76,7 @@ class Days:
         return [sum(jobs[(at + step) % _QUARTERS] * blur[step] for step in blur) for at in range(_QUARTERS)]
 
     def _about_to_come(self, day: int) -> Counter[int]:
+        """For each minute of that day, the jobs that came in it or in the next `_LEAD` minutes."""
         found: Counter[int] = Counter()
         for lead in range(_LEAD + 1):
             found.update({(minute - lead) % _DAY: jobs for minute, jobs in self._jobs[day].items()})
@@ -79,5 +85,10 @@ class Days:
 
 def _likeness(day: int, today: int) -> float:
     """How much an earlier day says about today. Day 0 was a Thursday, so 2 and 3 are the weekend."""
-    alike = (day % 7 in (2, 3)) == (today % 7 in (2, 3))
-    return (2 if day % 7 == today % 7 else 1 if alike else 0.05) * 0.95 ** (today - day)
+    if day % 7 == today % 7:
+        weight = 2.0
+    elif (day % 7 in (2, 3)) == (today % 7 in (2, 3)):
+        weight = 1.0
+    else:
+        weight = 0.05
+    return weight * 0.95 ** (today - day)

@@ -31,7 +31,7 @@ def blanks(template: str) -> list[str]:
 
 
 def fill(template: Path, secrets: Path, output: Path) -> bool:
-    """Whether the output had to change. It is replaced at one stroke, so the manager never reads half of it."""
+    """Write the output and say whether it changed. It is replaced at one stroke, so the manager never reads half."""
 
     def as_toml(found: re.Match[str]) -> str:
         return json.dumps((secrets / found[1]).read_text("utf-8").strip(), ensure_ascii=False)
@@ -57,4 +57,8 @@ def follow(template: Path, secrets: Path, output: Path) -> None:
 
 
 if __name__ == "__main__":
-    (follow if "--follow" in sys.argv else fill)(*map(Path, sys.argv[1:4]))
+    paths = map(Path, sys.argv[1:4])
+    if "--follow" in sys.argv:
+        follow(*paths)
+    else:
+        fill(*paths)

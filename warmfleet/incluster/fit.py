@@ -41,10 +41,14 @@ def _holds(term: Any, node: Any) -> bool:
 
 def meets(value: str | None, operator: str, values: list[str]) -> bool:
     """Whether a label's value, or None for a label that is absent, meets one requirement of a selector."""
-    if operator in ("In", "NotIn"):
-        return (value in values) == (operator == "In")
-    if operator in ("Exists", "DoesNotExist"):
-        return (value is not None) == (operator == "Exists")
+    if operator == "In":
+        return value in values
+    if operator == "NotIn":
+        return value not in values
+    if operator == "Exists":
+        return value is not None
+    if operator == "DoesNotExist":
+        return value is None
     if not (value and value.isdigit()):
         return False
     return int(value) > int(values[0]) if operator == "Gt" else int(value) < int(values[0])

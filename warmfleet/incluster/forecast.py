@@ -21,7 +21,7 @@ class Forecast(NamedTuple):
 
 
 class Forecaster:
-    """One runner's. Tell it of jobs in time order. A job's `key` is anything that no other job has."""
+    """One runner's forecaster. Tell it of jobs in time order. A job's `key` is anything that no other job has."""
 
     def __init__(self, rate: float, state: Any = None) -> None:
         self._arrivals = Arrivals()
@@ -37,8 +37,8 @@ class Forecaster:
         """The job's pod was made."""
         self._stages.started(key, at, project, pipeline, name)
 
-    def placed(self, key: Hashable, at: float, warm: bool) -> None:
-        """It is now known whether the job found room ready."""
+    def placed(self, at: float, *, warm: bool) -> None:
+        """It is now known whether a job found room ready."""
         self._steering.placed(at, warm=warm, jobs_a_push=self._arrivals.mean_width)
 
     def ended(self, key: Hashable, at: float) -> None:
@@ -68,7 +68,11 @@ class Forecaster:
 
 
 def _likely(rises: Counter[int], tail: list[float], threshold: float, slots: int) -> int:
-    """The most slots that are needed with at least that chance. The search walks from `slots`, the last answer."""
+    """The most slots that are needed with a chance of at least `threshold`.
+
+    The need is a rise of the pipelines under way, plus what new pushes bring by `tail`. The search starts from
+    `slots`, the last answer, as the next is seldom far from it.
+    """
     reach, enough = len(tail), threshold * FUTURES
 
     def needed(slot: int) -> bool:

@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, get_args
 
 VERSION = 1
-PAGES = 100
+PAGES = 100  # in the ring
 _VERSION_KEY, _NUMBER_KEY = "warmfleet/history-version", "warmfleet/page"
-_MOST_UNPACKED = 16 * 2**20
+_MOST_UNPACKED = 16 * 2**20  # bytes; a page that unpacks to more counts as damaged
 
 
 class Job(NamedTuple):
@@ -32,15 +32,18 @@ class Job(NamedTuple):
     running: int | None = None  # when all its containers ran
     ended: int | None = None
     warm: bool | None = None  # None while it is not known, or if the job ended before it was
-    lost: bool = False  # with its node
+    lost: bool = False  # whether it was lost with its node
     revision: str = ""  # of its pool
 
 
 class Level(NamedTuple):
-    """A figure that holds from `at` until the next of its kind and owner. A page begins with all but zeros.
+    """A figure that holds from `at` until the next of its kind and owner. A page begins with those that are not zero.
 
-    There are the "wanted" and "ready" slots of a RUNNER, the "nodes" of a POOL/REVISION, and the hundredths of a
-    node that have no job and are "held" by the pause pods of POOL/REVISION/RUNNER.
+    kind      of                      value
+    wanted    RUNNER                  the slots that are asked for
+    ready     RUNNER                  the slots that a job could take
+    nodes     POOL/REVISION           the pool's nodes
+    held      POOL/REVISION/RUNNER    the nodes with no job that the runner's pause pods hold, in hundredths
     """
 
     at: int
@@ -180,27 +183,31 @@ def _columns(rows: Sequence[Job | Level | Span | Deploy]) -> dict[str, Any]:
 
 def _table(kind: Any, stored: Any) -> Table:
     """Stored columns as a table that has one for every field of `kind`, each checked against the field's type."""
-
-    def column(name: str, annotation: Any) -> Column:
-        if not stored or name not in stored:
-            rows = [kind._field_defaults[name]] * length if length else []
-            return Column([0] * length, rows[:1]) if annotation is str else Column(rows)
-        rows = stored[name]["rows"]
-        if len(rows) != length:
-            raise ValueError(name)
-        if annotation is int:  # an array checks its items, and quickly
-            return Column(array("q", rows))
-        values = stored[name]["values"] if annotation is str else rows
-        if not set(map(type, values)) <= set(get_args(annotation) or [annotation]):
-            raise TypeError(name)
-        if annotation is not str:
-            return Column(rows)
-        if max(set(rows), default=-1) >= len(values):
-            raise IndexError(name)
-        return Column(array("I", rows), values)
-
     length = len(stored[kind._fields[0]]["rows"]) if stored else 0
-    return {name: column(name, annotation) for name, annotation in kind.__annotations__.items()}
+    table = {}
+    for name, annotation in kind.__annotations__.items():
+        if stored and name in stored:
+            table[name] = _checked(stored[name], annotation, length)
+        else:  # The table is empty, or is from a release that did not have this field.
+            rows = [kind._field_defaults[name]] * length if length else []
+            table[name] = Column([0] * length, rows[:1]) if annotation is str else Column(rows)
+    return table
+
+
+def _checked(column: Any, annotation: Any, length: int) -> Column:
+    rows = column["rows"]
+    if len(rows) != length:
+        raise ValueError("a column has the wrong length")
+    if annotation is int:  # an array checks its items, and quickly
+        return Column(array("q", rows))
+    values = column["values"] if annotation is str else rows
+    if not set(map(type, values)) <= set(get_args(annotation) or [annotation]):
+        raise TypeError("a column has a value of the wrong type")
+    if annotation is not str:
+        return Column(rows)
+    if max(set(rows), default=-1) >= len(values):
+        raise IndexError("a row names a text that its column lacks")
+    return Column(array("I", rows), values)
 
 
 def _compressed(data: object) -> str:

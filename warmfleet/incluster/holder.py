@@ -16,7 +16,10 @@ POLL_SECONDS = 2
 
 
 def is_destroy(api: Api, fleet: str) -> bool:
-    """A rollout or an eviction stops this pod too. A deploy that drops the holder first scales it to zero."""
+    """Whether a destroy is why this pod is being stopped, and not a rollout or an eviction.
+
+    A deploy that removes the holder also deletes its Deployment, but scales it to zero first.
+    """
     own = api.find(f"/apis/apps/v1/namespaces/{fleet}/deployments/holder")
     return not own or ("deletionTimestamp" in own["metadata"] and own["spec"]["replicas"] > 0)
 
@@ -33,7 +36,7 @@ def is_clear(api: Api, fleet: str, jobs: list[str], cordoned: set[str]) -> bool:
     for node in sorted(still_open):
         api.patch(f"/api/v1/nodes/{node}", {"spec": {"unschedulable": True}})
         cordoned.add(node)
-        print(f"cordoned {node}{', and waiting for its jobs' if busy else ''}", flush=True)
+        print(f"cordoned {node}, and waiting for its jobs" if busy else f"cordoned {node}", flush=True)
     return not busy and not still_open
 
 

@@ -1,7 +1,6 @@
 """Setting a runner's count of pause pods."""
 
 from collections.abc import Callable
-from itertools import count
 
 from .api import Api, ApiError
 
@@ -18,14 +17,15 @@ def set_count(api: Api, namespace: str, decide: Callable[[int], int]) -> int:
     `decide` reads the claims, and whoever changes a claim saves it before setting the count. So if a claim changes
     meanwhile, either this write conflicts and the count is decided again, or the other write comes last.
     """
-    tries = count(1)
+    tries = 0
     while True:
+        tries += 1
         scale = api.get(scale_path(namespace))
         was: int = scale["spec"].get("replicas", 0)
         if (pods := decide(was)) == was:
             return was
-        # The Deployment's status changes its version too, and that must not hold the count back for long.
-        unchanged = {"resourceVersion": scale["metadata"]["resourceVersion"]} if next(tries) < _TRIES else {}
+        # A change of the Deployment's status conflicts too, so the last try writes whatever the version.
+        unchanged = {"resourceVersion": scale["metadata"]["resourceVersion"]} if tries < _TRIES else {}
         try:
             api.patch(scale_path(namespace), {"metadata": unchanged, "spec": {"replicas": pods}})
             return was

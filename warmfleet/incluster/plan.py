@@ -13,7 +13,7 @@ class Runner(NamedTuple):
     namespace: str  # of its pause pods
     jobs: str  # the API path that lists its job pods
     schedule: Schedule | None  # None if it has no pause pods
-    # An `idleTime` clock belongs to the schedule that started it, so that a deployed change holds at once.
+    # The name and a digest of the schedule. `idleTime` clocks are kept by it, so a deployed change holds at once.
     key: str
 
 
@@ -32,5 +32,5 @@ def _unpacked(schedule: Any) -> Any:
 
 def _runner(name: str, entry: Any) -> Runner:
     schedule = from_json(_unpacked(entry["schedule"])) if "schedule" in entry else None
-    digest = zlib.crc32(json.dumps(schedule and to_json(schedule)).encode())
+    digest = zlib.crc32(json.dumps(to_json(schedule) if schedule else None).encode())
     return Runner(name, entry.get("namespace", ""), entry.get("jobs", ""), schedule, f"{name}@{digest:08x}")

@@ -24,9 +24,10 @@ def for_url(url: str, environment: Mapping[str, str]) -> str:
 
 
 def _covers(entry: str, host: str, port: int) -> bool:
+    """Whether one entry of `NO_PROXY` applies to this host and port."""
     try:
         return ipaddress.ip_address(host) in ipaddress.ip_network(entry, strict=False)
-    except ValueError:
+    except ValueError:  # One of the two is a name, or the entry has a port.
         name = entry.removesuffix(f":{port}").strip("[]")
     if name.startswith(("*.", ".")):
         return host.endswith(name.removeprefix("*"))

@@ -1,6 +1,6 @@
 """The CronJob's program. Each run works out what should be true now, so a missed run or a manual edit heals itself.
 
-It needs nothing else alive, and whatever it cannot read is left out, down to what the policies alone ask.
+It needs nothing else alive. It goes on without whatever it cannot read, and at worst goes by the policies alone.
 
     python -m incluster.scaler PLAN_JSON
 """
@@ -22,11 +22,14 @@ _UNFINISHED = "fieldSelector=status.phase!%3DSucceeded,status.phase!%3DFailed"
 class _Run:
     def __init__(self, api: Api, namespace: str, now: datetime) -> None:
         self._api, self._namespace, self._now = api, namespace, now
-        self._stamp = f"{now.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
+        self._stamp = claims.lease_time(now)
         self.failures: list[str] = []
 
     def read_clocks(self) -> dict[str, Held]:
-        """The clocks are read by a write: one that could not be saved would begin afresh at each run, and never end."""
+        """The `idleTime` clocks, read from the answer to a write so that they are used only if they can be saved.
+
+        A clock that could not be saved would begin afresh at each run, and never run out.
+        """
         try:
             lease = self._api.patch(lease_path(self._namespace, "scaler"), {"spec": {"acquireTime": self._stamp}})
         except ApiError as error:
@@ -35,6 +38,7 @@ class _Run:
         return claims.clocks(lease)
 
     def scale(self, runner: plan.Runner, schedule: Schedule, clock: Held) -> Held:
+        """Set the runner's count, and return its `idleTime` clock for the next run."""
         jobs = self._jobs(runner) if schedule.follows_demand else None
         held, report = clock, ""
 
@@ -71,7 +75,7 @@ class _Run:
         except ApiError as error:
             self.failures.append(f"{runner.name}: FAILED to count its jobs, so it goes on without: {error}")
             return None
-        return sum("deletionTimestamp" not in pod["metadata"] for pod in pods)
+        return sum(1 for pod in pods if "deletionTimestamp" not in pod["metadata"])
 
     def _find(self, namespace: str, lease: str) -> Any:
         try:

@@ -1,8 +1,12 @@
 """The pipelines under way: what each is about to do, going by what others did from the same point.
 
-A point is a project, the name and age of its newest running job, and roughly how many jobs are running. What followed
-is kept as a rise: the most jobs that the pipeline soon had, less those that it had then. So a job that is about to
-end gives a fall, and one that leads to a wide stage gives a large rise. Names are kept only as hashes.
+Each pipeline is looked at when one of its jobs starts or ends, and every `STEP` seconds. A look finds it at a point:
+its project, the name and age of its newest running job, and roughly how many jobs it is running. What follows a look
+is kept as a rise: the most jobs that the pipeline had within `HORIZON`, less those that it had at the look. So a job
+that is about to end gives a fall, and one that leads to a wide stage gives a large rise.
+
+To forecast, each pipeline deals the rises of its point out over `FUTURES` equally likely futures, and each future adds
+up what it was dealt. Names are kept only as hashes.
 """
 
 import math
@@ -17,15 +21,15 @@ from operator import itemgetter
 
 from .arrivals import HORIZON, Arrivals, Push, level
 
-FUTURES = 32  # and so many rises are kept for each point
+FUTURES = 32  # it is also the number of rises that are kept for each point
 STEP = 30  # seconds between looks at a pipeline in which nothing happens
-_LINGER = 600  # a pipeline with no job running may be between stages, or on another runner
-_REST = 120  # most likely it has finished, so it is looked at less often
+_LINGER = 600  # seconds for which a pipeline with no job is kept, as it may be between stages or on another runner
+_REST = 120  # seconds between looks at such a pipeline if no rise is expected of it
 _ENOUGH = 3  # with fewer rises than this, a point borrows those of a less exact one
 _MOST_POINTS = 20_000
-_SHUFFLES = 61
-_STILL = Counter({0: FUTURES})
-_TOO_SOON = 0.05  # of a job's usual length
+_SHUFFLES = 61  # orders in which to deal rises out, so that not all pipelines have their largest in the same future
+_NO_RISE = Counter({0: FUTURES})
+_TOO_SOON = 0.05  # a job adds nothing to a look's peak if it starts within this share of a usual job's length
 
 
 @dataclass(slots=True)
@@ -35,7 +39,7 @@ class _Look:
     at: float
     points: tuple[int, ...]  # the most exact first
     running: int
-    peak: int = 0  # as jobs began
+    peak: int = 0  # the most jobs that have run at once since, noted as each one starts
 
 
 @dataclass(slots=True, eq=False)
@@ -43,7 +47,7 @@ class _Pipeline:
     key: int
     project: int
     push: Push
-    shuffle: int
+    shuffle: int  # which of the `_SHUFFLES` it deals its rises by
     jobs: dict[Hashable, tuple[int, float]] = field(default_factory=dict)  # each running one's name and start
     last: tuple[int, float] = (0, 0)  # the name and end of the last job to end
     looks: deque[_Look] = field(default_factory=deque)
@@ -55,14 +59,14 @@ class Stages:
         self._arrivals = arrivals
         self._pipelines: dict[int, _Pipeline] = {}
         self._of_job: dict[Hashable, _Pipeline] = {}
-        self._changed: dict[int, _Pipeline] = {}
+        self._changed: dict[int, _Pipeline] = {}  # those in which a job has started or ended since the last look
         self._futures: dict[int, Sequence[int]] = {}  # of the pipelines whose count of jobs may change
-        self._total: Counter[int] | None = None
+        self._total: Counter[int] | None = None  # the answer of `futures`, until it is outdated
         self._rises: dict[int, array[int]] = {}  # by point, the one longest unseen first
         self._first_looks: dict[int, _Look] = {}  # at points that have no rise yet
         self._now = self._next_round = 0.0
-        self._begun = 0
-        self._usual_length = 0.0
+        self._begun = 0  # pipelines
+        self._usual_length = 0.0  # a running mean of the seconds that a job takes
 
     def started(self, key: Hashable, at: float, project: str, pipeline: str, name: str) -> None:
         if key in self._of_job:
@@ -103,11 +107,14 @@ class Stages:
         if self._changed:
             self._look_at_changed()
         if self._total is None:
-            self._total = Counter(map(sum, zip(*self._futures.values(), strict=True))) if self._futures else _STILL
+            self._total = Counter(map(sum, zip(*self._futures.values(), strict=True))) if self._futures else _NO_RISE
         return self._total
 
     def _advance(self, now: float) -> None:
-        """Events of one moment are looked at together, and the rounds go on whether or not anybody asks."""
+        """Move the clock to `now`, with a round of looks at each `STEP` on the way, so that none is missed.
+
+        A changed pipeline is looked at only as the clock moves on, so the events of one moment make one look.
+        """
         if now > self._now:
             self._look_at_changed()
             while self._pipelines and self._next_round <= now:
@@ -139,12 +146,14 @@ class Stages:
         run.rests_until = 0 if running or run.key in self._futures else now + _REST
 
     def _foresee(self, run: _Pipeline, futures: Sequence[int] | None) -> None:
+        """Set the pipeline's rise in each future. None stands for no change in any."""
         if self._futures.pop(run.key, None) != futures:
             self._total = None
         if futures:
             self._futures[run.key] = futures
 
     def _recall(self, look: _Look) -> Sequence[int]:
+        """The rises that followed earlier looks at this point or, if those are too few, at a less exact one."""
         exact: Sequence[int] = self._rises.get(look.points[0]) or ()
         if len(exact) >= _ENOUGH:
             return exact
@@ -158,6 +167,7 @@ class Stages:
         return [*exact] * (1 + len(wider) // 4) + [*wider]
 
     def _learn(self, run: _Pipeline, now: float) -> None:
+        """Keep the rise of each look whose horizon has passed. Forget the points longest unseen if there are many."""
         while run.looks and run.looks[0].at + HORIZON <= now:
             look = run.looks.popleft()
             rise = max(look.peak, len(run.jobs)) - look.running

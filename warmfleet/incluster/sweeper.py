@@ -11,7 +11,8 @@ from datetime import UTC, datetime, timedelta
 
 from .api import METADATA_LIST, Api, ApiError
 
-# Far above any difference between two nodes' clocks, and time for a manager's node to come back from a short outage.
+# Nothing is deleted until every manager has run for this long. It is far above any difference between two nodes'
+# clocks, and gives an earlier manager's node time to come back from a short outage.
 MARGIN = timedelta(minutes=10)
 
 
@@ -24,9 +25,10 @@ def oldest_manager(api: Api, namespace: str) -> datetime | None:
 
 def sweep(api: Api, home: str, namespaces: list[str], now: datetime) -> bool:
     """Delete each job pod that is older than every manager, and say whether all went well."""
-    began, ok = oldest_manager(api, home), True
+    began = oldest_manager(api, home)
     if began is None or now - began < MARGIN:
-        return ok
+        return True
+    ok = True
     for namespace in namespaces:
         pods = f"/api/v1/namespaces/{namespace}/pods"
         try:

@@ -119,13 +119,13 @@ def _forbidden(error: HTTPError, url: str, runner: str) -> Answer:
 
 def blocks(answer: Answer, new: str, serving: str) -> bool:
     """Whether the fault may be this deploy's doing, going by the two managers' fingerprints."""
-    if answer.refused:
+    if answer.refused:  # The route works, so only the digests of the tokens matter.
         return new.partition(" ")[0] != serving.partition(" ")[0]
     return bool(answer.fault) and new != serving
 
 
 def note_expiries(api: Api, namespace: str, answers: dict[str, Answer]) -> None:
-    """A token that passed the check without an answer is the one that was serving, so its date stands."""
+    """Save when each token expires. One that passed the check despite a fault is unchanged, so it keeps its date."""
     path = claims.lease_path(namespace, "tokens")
     dates = {name: at for name, at in claims.expiries(api.get(path)).items() if name in answers and answers[name].fault}
     dates |= {name: int(answer.expires.timestamp()) for name, answer in answers.items() if answer.expires}
@@ -139,7 +139,10 @@ def _set_token(runner: str) -> str:
 
 
 def _kept_elsewhere() -> dict[str, str]:
-    """Where each token is that Pulumi never sees. A manager follows that place, so it stands for the token."""
+    """For each runner whose token Pulumi never sees, the place where that token is kept.
+
+    A running manager picks up any change there, so in a fingerprint the place stands for the token.
+    """
     return dict(json.loads(os.environ.get("KEPT_ELSEWHERE", "{}")))
 
 

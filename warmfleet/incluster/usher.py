@@ -1,8 +1,8 @@
 """The usher's program: gives warm slots to jobs that have a priority.
 
-The scheduler cannot: a pod that may evict a pause pod may also evict any job of a lower priority, so these jobs may
-evict nothing. The usher evicts pause pods for them. First it nominates the job for that node, so that nothing of a
-lower priority takes the room.
+The scheduler cannot do so: a pod that may evict a pause pod may also evict any job of a lower priority, so these
+jobs may evict nothing. The usher evicts pause pods for them. First it nominates the job for that node, so that nothing
+of a lower priority takes the room.
 
     python -m incluster.usher JOB_NAMESPACES PAUSE_NAMESPACES
 """
@@ -44,7 +44,8 @@ class Usher:
             self._seat(unseated, now)
 
     def _seat(self, jobs: list[Any], now: float) -> None:
-        held = defaultdict(list)
+        """Evict for each job, the highest priority first, where that takes the fewest slots from other runners."""
+        held = defaultdict(list)  # pause pods, by node
         for pod in self._pods(self._pause_namespaces, "pause", "spec.nodeName!%3D"):
             held[pod["spec"]["nodeName"]].append(pod)
         nodes = self._api.get("/api/v1/nodes?resourceVersion=0")["items"] if held else []
@@ -82,7 +83,7 @@ def in_the_way(job: Any, pause_pods: list[Any]) -> list[Any]:
 
 def _borrowed(job: Any, pause_pods: Iterable[Any]) -> int:
     """How many of these pause pods are another runner's."""
-    return sum(pod["metadata"]["namespace"] != job["metadata"]["namespace"] for pod in pause_pods)
+    return sum(1 for pod in pause_pods if pod["metadata"]["namespace"] != job["metadata"]["namespace"])
 
 
 def _is_turned_away(job: Any) -> bool:

@@ -27,7 +27,7 @@ def tables(api: Api, fleet: str) -> Iterator[Tables]:
 
 
 def jobs(api: Api, fleet: str) -> Iterator[Job]:
-    """Every job once: those that have ended, about in that order, and then those that had not at the last save."""
+    """Every job once: first those that have ended, roughly as they ended, and then those that had not when saved."""
     page = None
     for page in pages(api, fleet):
         yield from page.jobs

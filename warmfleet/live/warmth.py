@@ -1,4 +1,4 @@
-"""What a deployed fleet's counts go by: the scaler's plan, and the claims on its Leases."""
+"""What decides a deployed fleet's counts of pause pods: the scaler's plan, and the claims on its Leases."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""What the watcher would have set over a history, without the runs that could change nothing."""
+"""The counts that the watcher would have set over a history. A count is worked out only when it could change."""
 
 import math
 from bisect import bisect_right
@@ -24,7 +24,8 @@ class Counts:
         # The fleet was running before the first day, so that day does not begin with a boot.
         self.due: float = history.start - 3600 * (model.boot // 3600 + 1)
         schedule = schedule._replace(concurrent=model.concurrent)
-        self._limit, self._count = cache(partial(limit, schedule)), lru_cache(2**16)(partial(_count, schedule))
+        self._limit = cache(partial(limit, schedule))
+        self._count = lru_cache(2**16)(partial(_count, schedule))
         self._labels, self._end, self._held = history.labels, history.end, NOT_HELD
         self._forecaster = Forecaster(schedule.rate) if schedule.rate else None
         self._follows_demand = schedule.follows_demand
@@ -35,9 +36,9 @@ class Counts:
             self._forecaster.started(job, now, *self._labels[job])
         self._jobs_changed(now)
 
-    def placed(self, job: int, now: float, *, warm: bool) -> None:
+    def placed(self, now: float, *, warm: bool) -> None:
         if self._forecaster:
-            self._forecaster.placed(job, now, warm)
+            self._forecaster.placed(now, warm=warm)
 
     def ended(self, job: int, now: float) -> None:
         if self._forecaster:
@@ -50,7 +51,7 @@ class Counts:
         minute = int(now) // 60
         stretch = bisect_right(self._edges, minute)
         forecast = self._forecaster.forecast(now, self._limit(jobs)).slots if self._forecaster else 0
-        # Given the policies, only an `idleTime` reads the clock. Without one, the same questions come again and again.
+        # Once the policies are known, only an `idleTime` reads the clock. Without one, a fixed minute suits the cache.
         clock = minute if self._held.idle_minutes else 0
         found = self._count(clock, jobs, forecast, self._held, self._ahead[stretch - 1])
         held = self._held = found.held
@@ -81,7 +82,7 @@ class Recorded:
 
     def started(self, job: int, now: float) -> None: ...
 
-    def placed(self, job: int, now: float, *, warm: bool) -> None: ...
+    def placed(self, now: float, *, warm: bool) -> None: ...
 
     def ended(self, job: int, now: float) -> None: ...
 
@@ -99,7 +100,7 @@ def _policies_ahead(schedule: Schedule, first: int, end: int) -> tuple[list[int]
     """The minutes at which `Schedule.policies_ahead` can change, with `end` last, and its answer from each on."""
     lead, skip = schedule.lead_minutes, first % timeline.DAY
     days = (skip + end - first + lead) // timeline.DAY + 1
-    in_force = np.zeros(days * timeline.DAY, np.uint8)
+    in_force = np.zeros(days * timeline.DAY, np.uint8)  # for each minute, the number of its policy from 1, or 0
     start = datetime.fromtimestamp(first * 60, UTC).date()
     for number, minutes in enumerate(timeline.in_force(schedule, start, days), 1):
         bits = np.frombuffer(minutes.to_bytes(len(in_force) // 8, "little"), np.uint8)

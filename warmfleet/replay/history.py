@@ -20,7 +20,7 @@ DAY = 86400
 MAX_JOBS = 2_000_000
 MAX_YEARS = 5
 WEEKS_USED = 26
-# Jobs at either end are strays if so long a silence cuts off so small a share.
+# Jobs at either end are left out as strays if a silence this long parts them from the rest, and they are this few.
 _SILENCE, _STRAY_SHARE = 14 * DAY, 0.02
 
 
@@ -87,8 +87,10 @@ def of(jobs: Sequence[Job], zone: ZoneInfo) -> tuple[History, list[str]]:
             "Remove the rows with a stray date, or export only recent months.",
         )
     notes = []
-    cuts, few = np.flatnonzero(np.diff(arrivals) > _SILENCE) + 1, _STRAY_SHARE * len(jobs)
-    first, end = max(cuts[cuts <= few], default=0), min(cuts[cuts >= len(jobs) - few], default=len(jobs))
+    cuts = np.flatnonzero(np.diff(arrivals) > _SILENCE) + 1  # the first job after each silence
+    few = _STRAY_SHARE * len(jobs)
+    first = max(cuts[cuts <= few], default=0)
+    end = min(cuts[cuts >= len(jobs) - few], default=len(jobs))
     if strays := len(jobs) - (end - first):
         notes.append(f"Left out {counted(strays, 'job')} that came over two weeks before or after the rest.")
     oldest = _midnight(day(end - 1) - timedelta(7 * WEEKS_USED - 1), zone)

@@ -26,7 +26,7 @@ class Nodes(NamedTuple):
 
     slots: int  # on each node
     price: float | None  # of a node for an hour
-    least: int
+    least: int  # nodes
     most: int
 
 
@@ -34,8 +34,8 @@ class Nodes(NamedTuple):
 class Model:
     pools: tuple[Nodes, ...]  # in the order in which they grow
     concurrent: int
-    boot: int  # seconds, as is the next
-    scale_down: int
+    boot: int  # seconds
+    scale_down: int  # seconds for which an unneeded node stays
 
     @property
     def priced(self) -> bool:
@@ -53,8 +53,8 @@ class Model:
         """The slots and price of each node that there can be, `minNodes` first. With no prices, each costs 1."""
         order = [pool for pool in self.pools for _ in range(pool.least)]
         order += [pool for pool in self.pools for _ in range(pool.most - pool.least)]
-        priced = self.priced
-        return [pool.slots for pool in order], [pool.price or 0.0 if priced else 1.0 for pool in order]
+        prices = [pool.price or 0.0 for pool in order] if self.priced else [1.0] * len(order)
+        return [pool.slots for pool in order], prices
 
 
 class Overrides(NamedTuple):

@@ -13,25 +13,26 @@ BOOTED = -1  # in an event, in place of the job that ends
 
 
 class Cluster:
-    """A set of nodes is an int with a bit for each, the preferred lowest."""
+    """One runner's nodes. For speed, a set of nodes is an int with a bit for each, and the preferred node lowest."""
 
     def __init__(self, model: Model, start: float) -> None:
         self.events: list[tuple[float, int, int]] = [(math.inf, BOOTED, 0)]  # a heap of time, job and node
-        self.busy: list[tuple[float, float]] = []
+        self.busy: list[tuple[float, float]] = []  # the start and end of each stretch in which a node had jobs
         self._boot, self._scale_down, self._always_up = model.boot, model.scale_down, model.always_up
         self._slots, self._prices = model.nodes()
         self._jobs = [0] * len(self._slots)
         self._busy_since = [0.0] * len(self._slots)
         self._up_since = dict.fromkeys(range(self._always_up), start)
         self._bills: list[tuple[float, float, float]] = []
-        self._part_full = 0
-        self._empty = (1 << self._always_up) - 1  # of jobs, but kept for pause pods or for `minNodes`
-        self._absent = (1 << len(self._slots)) - 1 - self._empty
+        self._part_full = 0  # the nodes that have a job, and room for another
+        self._empty = (1 << self._always_up) - 1  # the nodes with no job, kept for pause pods or for `minNodes`
+        self._absent = (1 << len(self._slots)) - 1 - self._empty  # the nodes that could be added
         self._unneeded: list[tuple[int, float]] = []  # each with the time at which it goes, the latest last
         self._ready_slots = sum(self._slots[: self._always_up])  # not counting unneeded nodes
         self._booting_slots = 0
 
     def grow(self, pods: int, now: float) -> None:
+        """Make room for so many pods: first on unneeded nodes that have not yet gone, and then on new ones."""
         while self._ready_slots < pods and self._unneeded:
             node, goes = self._unneeded.pop()
             if goes > now:
@@ -49,6 +50,7 @@ class Cluster:
                 self._keep(node)
 
     def shrink(self, pods: int, now: float) -> None:
+        """Mark the empty nodes as unneeded that so many pods can do without, the least preferred first."""
         while (node := self._empty.bit_length() - 1) >= self._always_up:
             if self._ready_slots - self._slots[node] < pods:
                 return
@@ -57,6 +59,7 @@ class Cluster:
             self._unneeded.append((node, now + self._scale_down))
 
     def join(self, node: int) -> None:
+        """A node has booted."""
         self._booting_slots -= self._slots[node]
         self._keep(node)
 

@@ -36,7 +36,7 @@ class Outcome:
 
     @property
     def idle_node_hours(self) -> float:
-        """With no job on the node: booting, holding pause pods, or waiting to go."""
+        """The hours in which a node had no job, as it was booting, holding pause pods, or waiting to go."""
         return self.node_hours - float(self._hours(self.busy).sum())
 
     @property
@@ -46,7 +46,7 @@ class Outcome:
 
     @property
     def monthly_cost(self) -> float:
-        """In node-hours if there are no prices."""
+        """The cost of the nodes over a month, which is in node-hours if there are no prices."""
         hours = (self.history.end - self.history.start) / 3600
         return float((self._hours(self.up) * self.up[:, 2]).sum() * HOURS_PER_MONTH / hours)
 
@@ -72,7 +72,10 @@ def rerun(outcome: Outcome, model: Model) -> Outcome:
 
 
 def clairvoyant(history: History, model: Model) -> Outcome:
-    """Every node ordered just in time. A gap between its jobs costs a scale-down and a boot, or itself if less."""
+    """The outcome if every node were ordered just in time for its jobs.
+
+    A gap between a node's jobs then costs a scale-down and a boot, or the gap's own length if that is less.
+    """
     return replay(history, replace(model, boot=0, scale_down=model.scale_down + model.boot), NO_PAUSE_PODS)
 
 
@@ -86,7 +89,11 @@ def _play(
     changes: list[tuple[float, int]] = []
     events, concurrent = cluster.events, model.concurrent
     jobs = pause_pods = 0
-    while (now := min(events[0][0], counts.due, arrivals[len(admitted)] if jobs < concurrent else math.inf)) < math.inf:
+    while True:
+        next_job = arrivals[len(admitted)] if jobs < concurrent else math.inf
+        now = min(events[0][0], counts.due, next_job)
+        if now == math.inf:
+            break
         while events[0][0] <= now:
             _, job, node = heappop(events)
             if job == BOOTED:
@@ -107,9 +114,10 @@ def _play(
             while len(started) < len(admitted) and cluster.place(len(started), now, durations[len(started)]):
                 started.append(now)
             for job in range(first, len(admitted)):
-                counts.placed(job, now, warm=job < len(started))
+                counts.placed(now, warm=job < len(started))
         if counts.due <= now and (pods := counts.run(jobs)) != pause_pods:
-            changes.append((now, pause_pods := pods))
+            pause_pods = pods
+            changes.append((now, pods))
         cluster.grow(jobs + pause_pods, now)
         cluster.shrink(jobs + pause_pods, now)
 

@@ -17,7 +17,7 @@ GRACE_SECONDS = 30  # a watch that resumes has missed nothing, so a short break 
 PAUSES = (1, 2, 4, 8, 15)  # after each failure in a row
 # A pipeline's author can make a pod as large as Kubernetes allows, so few are in memory at once.
 _PODS_A_PAGE, _METADATA_A_PAGE = 8, 200
-_listing = threading.Lock()
+_listing = threading.Lock()  # so that only one follower at a time holds a page
 
 Inbox = Queue[Callable[[], None]]
 
@@ -37,8 +37,8 @@ class Follower:
         self.trouble = ""
         self._api, self._source, self._inbox = api, source, inbox
         self._known, self._heard = set(known), since
-        self._version = ""
-        self._lost_at = -math.inf
+        self._version = ""  # the resourceVersion to watch from, or nothing if a list must come first
+        self._lost_at = -math.inf  # when the connection broke: infinitely long ago at first, and never while it works
 
     def start(self) -> None:
         threading.Thread(target=self._follow, daemon=True).start()
@@ -52,11 +52,11 @@ class Follower:
             try:
                 if not self._version:
                     self._list()
-                # Only its end shows that a quiet watch works, so the first after a failure is short.
+                # A watch with no events is known to work only once it ends, so the first after a failure is short.
                 self._watch(1 if failures else WATCH_SECONDS)
                 failures = 0
             except Exception as error:  # this thread must never end
-                if not isinstance(error, ApiError) or error.status == 410:
+                if not isinstance(error, ApiError) or error.status == 410:  # 410 says that the version is too old
                     self._version = ""
                 self._inbox.put(partial(self._lost, str(error), time.time()))
                 time.sleep(PAUSES[min(failures, len(PAUSES) - 1)] * random.uniform(0.5, 1))
@@ -90,7 +90,7 @@ class Follower:
             if kind == "DELETED":
                 self._tell(thing["metadata"]["uid"], None, time.time())
             self._version = thing["metadata"]["resourceVersion"]
-            del thing  # the next event may be long in coming
+            del thing  # It may be large, and the next event may be long in coming.
             self._in_touch()
         self._in_touch()
 

@@ -20,9 +20,10 @@ class Jobs:
         unfinished: dict[str, Job],
         recorded_until: float,
     ) -> None:
-        self.unfinished = unfinished
+        """`unfinished` are the jobs that had not ended at `recorded_until`, when the history was last saved."""
+        self.unfinished = unfinished  # by their pods' uids
         self._runner, self._nodes, self._tell, self._recorded_until = runner, nodes, tell, recorded_until
-        self._turned_away: set[str] = set()
+        self._turned_away: set[str] = set()  # the jobs for which the scheduler has once found no room
         self._ended: set[str] = set()  # the jobs that have ended, but whose pods are still there
 
     def see(self, uid: str, pod: JobPod | None, at: float) -> None:
@@ -64,7 +65,7 @@ class Jobs:
         return job
 
     def _end(self, uid: str, job: Job, at: float, *, node_failed: bool) -> None:
-        # Only a node that was once seen gives its job a pool.
+        # A job has a pool only if its node was once seen, so a node that is now missing has gone.
         lost = node_failed or (bool(job.pool) and job.node not in self._nodes)
         self._change(uid, job, job._replace(ended=max(int(at), job.running or job.scheduled or job.created), lost=lost))
         del self.unfinished[uid]
@@ -79,6 +80,6 @@ class Jobs:
 
 def _is_warm(created: int, scheduled: int, node: Node | None, *, turned_away: bool) -> bool:
     """A start is warm if the job had a node within `WARM_SECONDS`, and no node had to be added for it."""
-    # Times are whole seconds, so of a node from the job's own second, only the scheduler's refusal can tell.
+    # Times are whole seconds. If the node is unknown or from the job's own second, only a refusal shows who came first.
     added_for_it = turned_away if node is None or node.created == created else node.created > created
     return scheduled - created <= WARM_SECONDS and not added_for_it

@@ -13,7 +13,7 @@ PAGE_JOBS, PAGE_BYTES, PAGE_SECONDS = 5_000, 200 * 1024, 86_400
 _MOST_UNFINISHED = 1_500  # with the longest names, a page then stays within a ConfigMap's 1 MiB
 _MOST_UNSAVED = 8  # pages, while the API refuses them
 _BUSY_SECONDS, _QUIET_SECONDS = 10, 60  # between saves
-_LONGEST_SILENCE = 60  # within one span
+_LONGEST_SILENCE = 60  # seconds between two notes of the levels; any more begins a new span
 
 
 class Journal:
@@ -22,7 +22,7 @@ class Journal:
         self._api, self._path = api, f"/api/v1/namespaces/{namespace}/configmaps"
         self._levels: dict[tuple[str, str], int] = {}
         self._open_spans: dict[str, int] = {}  # by runner, as an index into the page's spans
-        self._unsaved: dict[int, Any] = {}
+        self._unsaved: dict[int, Any] = {}  # packed pages, by number
         self._packed_at = 0.0
         self._jobs_changed = False
 
@@ -50,7 +50,7 @@ class Journal:
             self.page.jobs.append(job)
 
     def note_levels(self, now: float, seen: Iterable[str], levels: Mapping[tuple[str, str], int]) -> None:
-        """`seen` are the owners of the spans that go on. A level that is no longer given is zero."""
+        """`seen` are the runners that are in sight, whose spans go on. A level that is no longer given is zero."""
         at, spans, before = int(now), self.page.spans, self._open_spans
         self._open_spans = {}
         for runner in seen:

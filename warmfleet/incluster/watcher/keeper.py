@@ -1,4 +1,4 @@
-"""The watcher's care of one runner's pause pods."""
+"""A keeper looks after one runner's pause pods: how many there are, and the order in which they leave."""
 
 from collections.abc import Callable, Mapping
 from itertools import islice
@@ -9,7 +9,7 @@ from ..claims import Claim, Claimed, lease_path
 from ..count import limit
 from ..forecast import Forecast
 from ..plan import Runner
-from ..schedule import Schedule
+from ..schedule import Held, Schedule
 from .learner import Learner
 from .lease import Lease
 from .pods import DELETION_COST, PausePod
@@ -20,7 +20,7 @@ _MOST_PATCHES = 100  # in one go, so that the count is never held up for long
 class Keeper:
     def __init__(self, api: Api, lease: Lease, runner: Runner, schedule: Schedule) -> None:
         self.pods: dict[str, PausePod] = {}  # by uid
-        self.wanted: int | None = None
+        self.wanted: int | None = None  # the count that it last set
         state = lease.claims.get(runner.name, Claim()).state
         self.learner = Learner(schedule.rate, state) if schedule.rate else None
         self._api, self._lease, self._runner, self._schedule = api, lease, runner, schedule
@@ -68,8 +68,8 @@ class Keeper:
         runner, last = self._runner, self._lease.claims.get(self._runner.name, Claim())
         held = last.held
         if last.key != runner.key or last.until <= now:  # the scaler has been keeping the clock
-            scalers = claims.clocks(self._api.find(lease_path(self._lease.namespace, "scaler"), METADATA))
-            held = scalers.get(runner.key, Claim().held)
+            clocks = claims.clocks(self._api.find(lease_path(self._lease.namespace, "scaler"), METADATA))
+            held = clocks.get(runner.key, Held())
         forecast, state = Forecast(0, ""), None
         if self.learner:
             forecast = self.learner.forecast(now, limit(self._schedule, jobs))

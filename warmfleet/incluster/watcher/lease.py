@@ -8,7 +8,7 @@ from typing import Any
 from .. import claims
 from ..api import Api, ApiError
 
-HOLD_SECONDS = 20  # without a renewal
+HOLD_SECONDS = 20  # for which a holder keeps the Lease without renewing it
 
 
 class TakenError(Exception):
@@ -51,7 +51,7 @@ class Lease:
         spec = {
             "holderIdentity": holder,
             "leaseDurationSeconds": HOLD_SECONDS,
-            "renewTime": f"{datetime.fromtimestamp(now, UTC):%Y-%m-%dT%H:%M:%S.%fZ}",
+            "renewTime": claims.lease_time(datetime.fromtimestamp(now, UTC)),
         }
 
         def patch() -> Any:
@@ -63,20 +63,15 @@ class Lease:
         except ApiError as error:
             if error.status not in (404, 409):
                 raise
-            self._read()
+            self._read()  # The Lease was deleted or changed. This raises if another watcher has taken it.
             written = patch()
         self._version, self.renewed = written["metadata"]["resourceVersion"], now
 
     def _read(self) -> Any:
         """The Lease, made if need be, unless another watcher holds it."""
-        labels = {"warmfleet/fleet": self.namespace, "warmfleet/role": "watcher"}
-        new = {
-            "apiVersion": "coordination.k8s.io/v1",
-            "kind": "Lease",
-            "metadata": {"name": "watcher", "labels": labels},
-        }
         if not (lease := self._api.find(self._path)):
-            self._api.apply(self._path, new)
+            metadata = {"name": "watcher", "labels": {"warmfleet/fleet": self.namespace, "warmfleet/role": "watcher"}}
+            self._api.apply(self._path, {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata})
             lease = self._api.get(self._path)
         if (holder := holder_of(lease, time.time())) not in ("", self._holder):
             raise TakenError(f"{holder} holds the Lease")

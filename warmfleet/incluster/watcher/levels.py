@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from .pods import Node, PausePod
 
-WHOLE_NODE = 100  # in a level of the kind "held"
+WHOLE_NODE = 100  # a level of the kind "held" counts hundredths of a node
 
 
 def of_nodes(

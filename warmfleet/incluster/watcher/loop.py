@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from queue import Queue
 from typing import Any
@@ -18,10 +18,10 @@ from .keeper import Keeper
 from .lease import Lease, TakenError, renewed
 from .metrics import Metrics, Sight
 
-STEP_SECONDS = 0.5  # in which a burst of events gathers
-BEAT_SECONDS = 5  # between renewals of the Lease, and between looks at every count and boost
-_RECALLED_PAGES = 30
-_NODES = ""  # in place of a runner's name
+STEP_SECONDS = 0.5  # between steps, so that a burst of events is handled together
+BEAT_SECONDS = 5  # between beats, which are the steps that renew the Lease and look at every count and boost
+_RECALLED_PAGES = 30  # of the history, which the forecasters learn from at a start
+_NODES = ""  # stands for the nodes where the followers and the history's spans have a runner's name
 
 
 class Watcher:
@@ -41,8 +41,8 @@ class Watcher:
         unfinished, until = self._restore({each.name for each in runners})
         self._journal.note_deploy(time.time(), json.dumps(fleet["setup"]))
 
-        def follower(source: Source, *known: Any) -> Follower:
-            return Follower(connect(WATCH_SECONDS + TIMEOUT_SECONDS), source, self._inbox, *known)
+        def follower(source: Source, known: Iterable[str] = (), since: float = 0) -> Follower:
+            return Follower(connect(WATCH_SECONDS + TIMEOUT_SECONDS), source, self._inbox, known, since)
 
         self._jobs: dict[str, Jobs] = {}
         self._followers = {_NODES: [follower(Source("/api/v1/nodes?", pods.node, self._see_node, only_metadata=True))]}
@@ -55,7 +55,7 @@ class Watcher:
                 self._followers[runner.name].append(follower(Source(path, pods.pause_pod, keeper.see)))
 
     def start(self) -> None:
-        """The nodes go first if they can, or a job whose node had not been heard of would seem to have lost it."""
+        """The nodes are listed before the pods, or a job whose node was not yet known would seem to have lost it."""
         (nodes,), *others = self._followers.values()
         nodes.start()
         while not nodes.trouble and not nodes.is_current(time.time()):
@@ -70,7 +70,8 @@ class Watcher:
         seen = [name for name, followers in self._followers.items() if all(f.is_current(now) for f in followers)]
         # Beats fall on the clock, so a window's first minute is met before the CronJob's pod can start.
         number = int(now // BEAT_SECONDS)
-        beat, self._beat = number != self._beat, number
+        beat = number != self._beat
+        self._beat = number
         if beat:
             for name in self._jobs.keys() & seen:
                 self._jobs[name].catch_up(now)
@@ -99,10 +100,10 @@ class Watcher:
         page = self._journal.page
         for name, learner in learners.items():
             learner.recall((), [(uid, job) for uid, job in page.unfinished.items() if job.runner == name])
-            learner.recall(())
+            learner.finish_recalling()
         until = max((span.until for span in page.spans), default=0)
         for job in page.unfinished.values():
-            if job.runner not in runners:
+            if job.runner not in runners:  # Its runner has been removed, so nothing else would end it.
                 self._journal.note_job(job._replace(ended=max(until, job.created)))
         return page.unfinished, until
 
@@ -123,28 +124,28 @@ class Watcher:
         keeper = self._keepers[name]
 
         def order_pods() -> None:
-            busy = {job.node for job in self._unfinished().values()}
             everyones = (pod for each in self._keepers.values() for pod in each.pods.values())
             with self._trying(f"order the pause pods of {name}"):
-                keeper.order_pods(leaving.costs(everyones, busy, self._nodes))
+                keeper.order_pods(leaving.costs(everyones, self._busy_nodes(), self._nodes))
 
         self._changed.discard(name)
         with self._trying(f"set the count of {name}"):
             self._lease.renew_if_older(2 * BEAT_SECONDS)
             keeper.keep_count(now, len(self._jobs[name].unfinished), order_pods)
-        if beat and keeper.pods:  # the scaler may be the one to lower the count
+        if beat and keeper.pods:  # The order must stand at all times, as the scaler may lower the count too.
             order_pods()
 
     def _note(self, now: float, seen: list[str]) -> None:
-        busy = {job.node for job in self._unfinished().values()}
-        found = levels.of_nodes(self._nodes, busy, {name: each.pods.values() for name, each in self._keepers.items()})
+        """Note this beat's levels in the history and its troubles on the Lease, and save the history if it is due."""
+        pause_pods = {name: keeper.pods.values() for name, keeper in self._keepers.items()}
+        found = levels.of_nodes(self._nodes, self._busy_nodes(), pause_pods)
         for name, keeper in self._keepers.items():
             found["wanted", name] = keeper.wanted or 0
-            found["ready", name] = sum(pod.ready for pod in keeper.pods.values())
+            found["ready", name] = len([pod for pod in keeper.pods.values() if pod.ready])
         self._journal.note_levels(now, seen, found)
         for name, followers in self._followers.items():
             trouble = next((each.trouble for each in followers if not each.is_current(now)), "")
-            self._report(f"follow the pods of {name}" if name else "follow the nodes", trouble)
+            self._report("follow the nodes" if name == _NODES else f"follow the pods of {name}", trouble)
         with self._trying("renew its Lease"):
             self._lease.renew()
             if self._journal.is_due(now):
@@ -167,6 +168,9 @@ class Watcher:
 
     def _unfinished(self) -> dict[str, Job]:
         return {uid: job for jobs in self._jobs.values() for uid, job in jobs.unfinished.items()}
+
+    def _busy_nodes(self) -> set[str]:
+        return {job.node for job in self._unfinished().values()}
 
     @contextmanager
     def _trying(self, what: str) -> Iterator[None]:

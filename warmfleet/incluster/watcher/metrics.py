@@ -36,7 +36,7 @@ MEANINGS = {
 
 
 class Sight(NamedTuple):
-    """What the watcher sees at one moment. What is out of its sight is left out, so that it is a gap and no zero."""
+    """What the watcher sees at one moment. What it cannot see is left out, to show as a gap and not as zero."""
 
     now: float
     jobs: Mapping[str, Collection[Job]]  # the unfinished ones, by runner
@@ -54,7 +54,7 @@ class Metrics:
         self.token_expiries: dict[str, int] = {}  # by runner
         self.scaler_success: int | None = None
         self.watcher_success = 0
-        self.publish(Sight(0, {}, {}, None))  # for as long as the watcher waits for its Lease
+        self.publish(Sight(0, {}, {}, None))  # This is served while the watcher waits for its Lease.
 
     def hear(self, before: Job | None, job: Job) -> None:
         """Each fact of a job is counted when it becomes known."""
@@ -109,7 +109,7 @@ class Metrics:
                 yield "ready_slots", key, len(ready)
                 if sight.nodes is not None:
                     pools = [sight.nodes[pod.node].pool for pod in ready if pod.node in sight.nodes]
-                    yield "fallback_slots", key, sum(pool in self._runners[name]["fallback"] for pool in pools)
+                    yield "fallback_slots", key, sum(1 for pool in pools if pool in self._runners[name]["fallback"])
 
     def _of_pools(self, sight: Sight) -> Iterator[Sample]:
         if sight.nodes is None:

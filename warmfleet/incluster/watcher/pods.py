@@ -1,4 +1,4 @@
-"""The little that the watcher keeps of a pod or a node. No script gets past it, and no variable but a pipeline's id."""
+"""The little that the watcher keeps of a pod or a node. It keeps no script, and no variable but a pipeline's id."""
 
 import re
 import zlib
