@@ -47,8 +47,10 @@ NOTE_ALIASES = """
 import pulumi
 
 def note(args):
+    # The SDK's own aliases, for older API versions, give no name.
+    former = [alias.name for alias in args.opts.aliases or [] if isinstance(alias.name, str)]
     with open("aliases", "a") as file:
-        file.writelines(f"{args.type_} {args.name} {alias.name}\\n" for alias in args.opts.aliases or [])
+        file.writelines(f"{args.type_} {args.name} {name}\\n" for name in former)
 
 pulumi.runtime.register_stack_transformation(note)
 """
