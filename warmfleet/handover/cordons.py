@@ -8,10 +8,10 @@ _CORDONED = "warmfleet/cordoned"  # an annotation of a node, which tells our cor
 
 
 def close(api: Api, nodes: list[Json]) -> bool:
-    """Says whether any of them was still open."""
+    """Cordon these nodes, and say whether any of them was still open."""
     still_open = [node for node in nodes if not node["spec"].get("unschedulable")]
     for node in still_open:
-        _set_cordon(api, node, True)
+        _patch(api, node, annotation="true", unschedulable=True)
     return bool(still_open)
 
 
@@ -19,9 +19,9 @@ def reopen(api: Api, wanted: Wanted, scene: Scene) -> None:
     """Undo the cordons of an unfinished deploy whose change has been taken back."""
     for node in scene.nodes:
         if _CORDONED in node["metadata"].get("annotations", {}) and wanted.keeps_node(node):
-            _set_cordon(api, node, None)
+            _patch(api, node, annotation=None, unschedulable=None)
 
 
-def _set_cordon(api: Api, node: Json, value: bool | None) -> None:
-    change = {"metadata": {"annotations": {_CORDONED: value and "true"}}, "spec": {"unschedulable": value}}
+def _patch(api: Api, node: Json, annotation: str | None, unschedulable: bool | None) -> None:
+    change = {"metadata": {"annotations": {_CORDONED: annotation}}, "spec": {"unschedulable": unschedulable}}
     api.patch(f"/api/v1/nodes/{objects.name(node)}", change)

@@ -1,7 +1,9 @@
-"""The jobs of other managers that are on nodes which a deploy is about to delete.
+"""Guests are the jobs of other managers, such as an external runner's, that run on the fleet's nodes.
 
-No disruption budget of ours covers them, and they pin no revision of a pool. They are found by their node, so those
-of a runner that the same deploy removes are found too.
+No disruption budget of ours covers them, and their affinity names no revision of a pool. A deploy finds them by the
+nodes that it is about to delete, and so it also finds those of a runner that it removes from the stack.
+
+A destroy runs none of this code. There, the holder (`warmfleet.incluster.holder`) keeps the pools for the guests.
 """
 
 from warmfleet.fleet import names
@@ -13,20 +15,16 @@ from warmfleet.live.api import Api, Json
 
 
 def in_the_way(api: Api, wanted: Wanted, scene: Scene) -> list[Obstacle]:
-    """A node with such a job is cordoned, or new jobs would keep it busy for ever."""
-    doomed, found = scene.doomed_nodes(wanted), []
-    for node in scene.nodes:
-        if pool := doomed.get(objects.name(node)):
-            pods = api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={objects.name(node)}")
-            if jobs := [pod for pod in pods if _is_guest(pod, wanted.fleet)]:
-                cordons.close(api, [node])
-                found += [Obstacle(job, f'is on an old node of pool "{pool}"', fatal=True) for job in jobs]
+    """The guests on doomed nodes. Each such node is cordoned, or new guests would keep it busy for ever."""
+    found = []
+    for node in scene.doomed_nodes(wanted):
+        if not (pool := objects.label(node, names.POOL_LABEL)):
+            continue
+        pods = api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={objects.name(node)}")
+        if jobs := [pod for pod in pods if _is_guest(pod, wanted.fleet)]:
+            cordons.close(api, [node])
+            found += [Obstacle(job, f'is on an old node of pool "{pool}"', fatal=True) for job in jobs]
     return found
-
-
-def shut_out(api: Api, wanted: Wanted, scene: Scene) -> bool:
-    """Cordon the old nodes that are still open, so that no job lands on one as it goes. Says whether there were any."""
-    return cordons.close(api, [node for node in scene.nodes if not wanted.keeps_node(node)])
 
 
 def has_holder(api: Api, fleet: Fleet) -> bool:
@@ -35,7 +33,7 @@ def has_holder(api: Api, fleet: Fleet) -> bool:
 
 
 def release_holder(api: Api, fleet: Fleet) -> None:
-    """A holder that is deleted with its pod running takes that for a destroy, and cordons every node."""
+    """Stop the holder before Pulumi deletes it. It would otherwise take that for a destroy, and cordon every node."""
     api.patch(f"{_deployments(fleet)}/holder/scale", {"spec": {"replicas": 0}})
 
 
@@ -44,6 +42,6 @@ def _deployments(fleet: Fleet) -> str:
 
 
 def _is_guest(pod: Json, fleet: Fleet) -> bool:
-    """Nothing would make a pod again that has no controller."""
+    """Any pod without a controller counts as a job, since nothing would make it again on another node."""
     is_controlled = any(owner.get("controller") for owner in pod["metadata"].get("ownerReferences", ()))
     return objects.is_live(pod) and not is_controlled and objects.label(pod, names.FLEET_LABEL) != fleet.id

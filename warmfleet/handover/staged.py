@@ -1,4 +1,8 @@
-"""The fields that jobs rely on and that change in place. Each goes from its old value to its new one by way of both."""
+"""The fields that jobs rely on and that change in place.
+
+Before the manager rolls, a deploy sets such a field to a bridge, which is a value that serves the old jobs and the
+new ones. It sets the wanted value once no job needs the old one.
+"""
 
 import base64
 import dataclasses
@@ -11,6 +15,8 @@ from warmfleet.config.surroundings import GOOGLE_IDENTITY
 from warmfleet.fleet import names, security
 
 Json = dict[str, Any]
+# How long a job needs something: until the API server has admitted its pod, until that pod runs, or to its end.
+NeededUntil = Literal["admitted", "started", "ended"]
 
 OWN_KEYS = "warmfleet/own-annotations"  # tells the annotations of an account that we set from those added by hand
 
@@ -20,10 +26,10 @@ class Field:
     """One field of one kind of object."""
 
     listing: str  # the API's path for the objects of that kind
-    keys: tuple[str, ...]
-    both: Callable[[Any, Any], Any]  # from the live and the wanted value, one that serves old and new jobs
-    needed_until: Literal["admitted", "started", "ended"]  # how long a job needs the old value
-    words: str
+    keys: tuple[str, ...]  # the way from the object to the field
+    both: Callable[[Any, Any], Any]  # makes the bridge from the live and the wanted value, when neither is empty
+    needed_until: NeededUntil  # how long a job needs the old value
+    words: str  # the end of the sentence "The job still needs ..."
 
     @property
     def pulumi_path(self) -> str:
@@ -32,17 +38,34 @@ class Field:
 
     def bridge(self, live: Any, wanted: Any) -> Any:
         """The value that serves the old jobs and the new ones."""
-        return self.both(live, wanted) if live and wanted else live or wanted
+        if live and wanted:
+            return self.both(live, wanted)
+        return live or wanted
 
     def has_no_bridge(self, live: Any, wanted: Any) -> bool:
         """Whether the change must wait for a moment with no job, as no value serves both kinds."""
-        return self is IDENTITY and any(live[key] != wanted[key] for key in live.keys() & wanted.keys() - {OWN_KEYS})
+        return False
 
-    def value_in(self, thing: Json) -> Any:
+    def value_in(self, thing: Json, wanted: Any) -> Any:
+        """As much of the field's value in a live object as the deploy manages. For most fields, that is all of it."""
         value: Any = thing
         for key in self.keys:
             value = (value or {}).get(key)
         return value
+
+
+class _AccountAnnotations(Field):
+    """The annotations of a service account, which give it its cloud identity."""
+
+    def has_no_bridge(self, live: Any, wanted: Any) -> bool:
+        """An annotation has one value, so a deploy that swaps one identity for another cannot keep both."""
+        shared = (live.keys() & wanted.keys()) - {OWN_KEYS}
+        return any(live[key] != wanted[key] for key in shared)
+
+    def value_in(self, thing: Json, wanted: Any) -> Any:
+        """Annotations that were added by hand are left out, so that the deploy never removes them."""
+        annotations = super().value_in(thing, wanted) or {}
+        return {key: text for key, text in annotations.items() if key in wanted or key in _own_keys(thing)}
 
 
 @dataclass(frozen=True)
@@ -57,18 +80,17 @@ class Staged:
     @property
     def path(self) -> str:
         root, _, plural = self.field.listing.rpartition("/")
-        return "/".join([root, *(("namespaces", self.namespace) if self.namespace else ()), plural, self.name])
+        if self.namespace:
+            return f"{root}/namespaces/{self.namespace}/{plural}/{self.name}"
+        return f"{root}/{plural}/{self.name}"
 
     def value_in(self, thing: Json) -> Any:
-        value = self.field.value_in(thing)
-        if self.field is not IDENTITY:
-            return value
-        return {key: text for key, text in (value or {}).items() if key in self.wanted or key in _own_keys(thing)}
+        return self.field.value_in(thing, self.wanted)
 
     def patch(self, live: Any, value: Any) -> Json:
         """The merge patch from the live value to another."""
         if isinstance(live, dict) and isinstance(value, dict):
-            value = dict.fromkeys(live) | value
+            value = dict.fromkeys(live) | value  # In a merge patch, None removes a key.
         for key in reversed(self.field.keys):
             value = {key: value}
         return dict(value)
@@ -81,6 +103,7 @@ def with_own_keys(annotations: Mapping[str, Any]) -> Json:
 
 
 def _own_keys(account: Json) -> list[str]:
+    """The annotations of a live account that an earlier deploy set."""
     metadata = account["metadata"]
     if listed := metadata.get("annotations", {}).get(OWN_KEYS):
         return [OWN_KEYS, *listed.split(",")]
@@ -116,8 +139,7 @@ POD_SECURITY = Field(
     "admitted",
     "its Pod Security level",
 )
-# An account has one identity, so no value serves two. A deploy that swaps them waits until the runner has no job.
-IDENTITY = Field(
+IDENTITY = _AccountAnnotations(
     "/api/v1/serviceaccounts",
     ("metadata", "annotations"),
     lambda live, wanted: with_own_keys(live | wanted),

@@ -16,25 +16,27 @@ class Wait(NamedTuple):
     """The jobs of one runner, in the way of one change."""
 
     runner: str
-    what: str  # that they lose
+    what: str  # what the jobs lose
     until: str  # "started" or "ended", or "idle" if the deploy needs a moment with none of them, new ones included
 
 
 def of_runners(old: Fleet, new: Fleet, sources: tuple[Source, Source]) -> Iterator[Wait]:
-    """For the runners that stay. A deploy also waits for the jobs of a runner or a pool that goes."""
+    """The waits for the jobs of runners that stay. A deploy also waits for those of a runner or a pool that goes."""
     wanted = Wanted(new, {name: pool.revision for name, pool in new.pools.items()})
-    managers = _manager_identity(old), _manager_identity(new)
-    signer_goes = staged.IDENTITY.bridge(*managers) != managers[1]
+    old_identity, new_identity = _manager_identity(old), _manager_identity(new)
+    signer_goes = staged.IDENTITY.bridge(old_identity, new_identity) != new_identity
     for was in old.active_runners:
         if not (now := new.runners.get(was.name)) or now.settings.external:
             continue
-        if staged.IDENTITY.has_no_bridge(*managers):
+        if staged.IDENTITY.has_no_bridge(old_identity, new_identity):
             yield Wait(was.name, "the manager's identity", "idle")
         lost = list(obstacles.lost_from(config_toml.entry(old, was), wanted, signer_goes))
-        gone = [name for name, had in obstacles.job_files(was).items() if had and not obstacles.job_files(now)[name]]
+        gone = [name for name in obstacles.absent_files(now) if name not in obstacles.absent_files(was)]
         lost += [Loss(was.namespace, "started", name) for name in gone]
         before, after = _staged(was, sources[0]), _staged(now, sources[1])
-        for field in (each for each in before if each in after):
+        for field in before:
+            if field not in after:
+                continue  # Its whole object goes, which `gone` has covered.
             if field.has_no_bridge(before[field], after[field]):
                 yield Wait(was.name, field.words, "idle")
             elif field.bridge(before[field], after[field]) != after[field]:
@@ -44,6 +46,7 @@ def of_runners(old: Fleet, new: Fleet, sources: tuple[Source, Source]) -> Iterat
 
 
 def _manager_identity(fleet: Fleet) -> dict[str, Any]:
+    """A stand-in for the annotations of the manager's account. The real address is known only in a deploy."""
     own = {GOOGLE_IDENTITY: "the fleet's"} if fleet.mode != "kubeconfig" and cache.needs_signer(fleet) else {}
     return staged.with_own_keys(own | fleet.manager.settings.account_annotations)
 
