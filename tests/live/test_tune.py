@@ -76,7 +76,7 @@ def replayed(path, arrivals, durations):
     fleet = resolve(stack_file.read(path))
     runner = fleet.runners["default"]
     history = History(np.array(arrivals, float), np.array(durations, float), [], date(1970, 1, 1), 1, ZoneInfo("UTC"))
-    return replay(history, model.of(fleet, runner, 120, 300, model.Overrides()), runner.schedule)
+    return replay(history, model.of(runner, 120, 300, model.Overrides()), runner.schedule)
 
 
 def starts_warm(sandbox):

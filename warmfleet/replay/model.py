@@ -65,7 +65,7 @@ class Overrides(NamedTuple):
     max_nodes: int | None = None
 
 
-def of(fleet: Fleet, runner: Runner, boot: int, scale_down: int, given: Overrides) -> Model:
+def of(runner: Runner, boot: int, scale_down: int, given: Overrides) -> Model:
     concurrent = runner.settings.most_jobs
     if runner.pools and given.max_nodes:
         raise refuse("is for a runner with no pools.", "Change the pools' maxNodes instead.", at="--max-nodes")

@@ -39,6 +39,6 @@ def test_a_machine_must_take_the_pools_disks_and_be_sold_in_its_region(settings,
 def test_a_replay_grows_and_fills_the_nodes_that_plan_prices(settings, per_node):
     pools = {"standard": STANDARD, "big": {"spot": True, "machineType": "n2d-standard-32"}, "small": {"spot": True}}
     found = fleet(pools=pools, runners={"a": {"pools": ["big", "small"], **settings, **warm({"idleCount": 3})}})
-    first, _ = model.of(found, found.runners["a"], 0, 0, model.Overrides()).pools
+    first, _ = model.of(found.runners["a"], 0, 0, model.Overrides()).pools
     assert first.slots == per_node
     assert cost.bill(found).warm.cost.spot.usd == pytest.approx(3 / per_node * first.price * 730)

@@ -57,7 +57,7 @@ def test_the_block_can_be_pasted_and_the_report_gives_its_figures(tune, examples
     today, proposed = fleet.runners["linux"], pasted(path, "linux", out)
     past = history.of(STAGED, ZoneInfo("Europe/Paris"))[0]
     unseen = past.split()[1]
-    nodes = model.of(fleet, today, 120, 300, model.Overrides())
+    nodes = model.of(today, 120, 300, model.Overrides())
     before, after = replay(unseen, nodes, today.schedule), replay(past, nodes, proposed.schedule).during(unseen)
     assert proposed.schedule.rate == 0.9 and not proposed.schedule.policies
     assert f"Warm starts {before.warm_rate:.1%} {after.warm_rate:.1%}" in one_line(err)

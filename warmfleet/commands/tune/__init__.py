@@ -72,7 +72,7 @@ def command(
         print(*wrapping.problem(unseen, "Warning: ", "  "), "", sep="\n", file=sys.stderr)
     chosen = _runner(fleet, runner)
     delays = _delay(boot, "--boot"), _delay(scale_down, "--scale-down")
-    nodes = model.of(fleet, chosen, *delays, model.Overrides(jobs_per_node, node_price, max_nodes))
+    nodes = model.of(chosen, *delays, model.Overrides(jobs_per_node, node_price, max_nodes))
 
     if jobs:
         found, notes = jobs_csv.read(jobs, _zone(jobs_timezone))
