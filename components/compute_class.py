@@ -27,9 +27,9 @@ def compute_class(
         spec={
             "priorities": priorities,
             "whenUnsatisfiable": "DoNotScaleUp",
-            # The least that GKE allows. A node that is wanted again is held by a pause pod, so waiting buys nothing.
+            # This is the least that GKE allows. A pause pod holds any node that is wanted, so waiting buys nothing.
             "autoscalingPolicy": {"consolidationDelayMinutes": 1},
-            # Brings pause pods back to spot. Jobs stay put: they are not safe to evict, and have a disruption budget.
+            # This moves pause pods back to the first pool. Jobs stay put, since they are marked not safe to evict.
             "activeMigration": {"optimizeRulePriority": True},
         },
         opts=leaving(staged.POOL_ORDER, opts),

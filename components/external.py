@@ -33,9 +33,10 @@ class PauseNamespace(pulumi.ComponentResource):
         first = pulumi.ResourceOptions(parent=self, depends_on=args.target.before_namespaces)
         notes = {names.JOBS_ANNOTATION: external.jobs_path(runner)}
         namespace = objects.namespace(name, runner.namespace, labels, "restricted", first, notes)
-        if logins := {host: args.registry_logins[host] for host in runner.registries}:
+        if runner.registries:
             inside = pulumi.ResourceOptions(parent=self, depends_on=[namespace])
-            objects.registry_logins(name, objects.metadata_in(runner.namespace, labels), logins, args.handover, inside)
+            metadata = objects.metadata_in(runner.namespace, labels)
+            objects.registry_logins(name, metadata, runner.registries, args.registry_logins, args.handover, inside)
         self.register_outputs({})
 
 

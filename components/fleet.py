@@ -60,7 +60,7 @@ class RunnerFleet(pulumi.ComponentResource):
         """Everything inside the cluster."""
         preflight(fleet, target.kubeconfig)
         provider = _provider(name, fleet, target, self)
-        child = pulumi.ResourceOptions(parent=self, providers=[provider])  # for a component
+        child = pulumi.ResourceOptions(parent=self, providers=[provider])  # for a component; `single` is for one object
         single = pulumi.ResourceOptions(parent=self, provider=provider, depends_on=target.before_namespaces)
         handover = Handover(fleet, target, self)
         logins = secrets.registry_logins
@@ -76,7 +76,7 @@ class RunnerFleet(pulumi.ComponentResource):
             for_slots = PauseNamespaceArgs(fleet, runner, target, logins, handover)
             namespaces[runner.name] = PauseNamespace(f"{name}-{runner.name}", for_slots, child)
 
-        # The classes that pods name.
+        # The ComputeClasses and PriorityClasses that pods refer to.
         compute_classes = [compute_class(each, fleet, target, handover, single) for each in fleet.compute_classes]
         job_priorities = [job_priority(fleet, each, single) for each in fleet.priorities]
         pause_priority = [priority_class(name, fleet, single)] if fleet.warm_runners else []
@@ -95,7 +95,7 @@ class RunnerFleet(pulumi.ComponentResource):
         if fleet.needs_usher:
             Usher(f"{name}-usher", UsherArgs(fleet, home, namespaces), child)
 
-        # The holder, if external runners' jobs use the fleet's pools.
+        # The holder, which keeps a destroy from deleting pools while external runners' jobs are on them.
         holders = []
         if fleet.guests:
             held = [*grants, *compute_classes, *target.before_manager]

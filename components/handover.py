@@ -23,8 +23,9 @@ _RIGHTS = "docs/gke.md lists the rights that a deploy needs."
 
 
 class Handover:
-    """This is not a resource: it calls the cluster from this program, with the credentials that Pulumi has.
+    """Two steps that keep running jobs safe: one before the manager rolls, and one after.
 
+    This is not a resource: it calls the cluster from this program, with the credentials that Pulumi has.
     Pulumi deletes nothing until the program has ended well, so a wait here holds back every deletion.
     """
 
@@ -40,47 +41,48 @@ class Handover:
 
     def before_roll(self, check: k8s.batch.v1.Job) -> pulumi.Input[pulumi.Resource]:
         """The token check, as a dependency that resolves once the new manager's jobs have all that they need."""
-        if not _acts():
+        if not _may_call_cluster():
             return check
-        return pulumi.Output.unsecret(self._opened(check.id)).apply(lambda _: check)
+        return pulumi.Output.unsecret(self._first_step(check.id)).apply(lambda _: check)
 
     def after_roll(self, manager: k8s.apps.v1.Deployment, record: pulumi.Resource) -> None:
-        """The last step. It waits for the record of what is serving, which must be true even if the step fails."""
+        """Run the second step, but only after `record_serving` has made its `record`, since the step may fail."""
 
         async def finish(kubeconfig: str) -> None:
             if await manager.metadata.is_known():
-                await self._close()
+                await self._run_after_roll()
             else:  # Pulumi has failed to roll the manager, or has passed it over.
                 with stack_config.without_traceback(""):
                     _steps(self._fleet, kubeconfig, {}, []).refuse_after_a_failure()
 
-        if _acts():
+        if _may_call_cluster():
             _then(pulumi.Output.all(self._target.kubeconfig, record.urn), lambda found: finish(found[0]))
 
     def without_manager(self, last: list[k8s.apps.v1.Deployment]) -> None:
-        """Both steps in a row, once these are deployed, for a fleet whose runners are all external."""
-        if _acts():
+        """Run both steps in a row, once `last` is deployed, for a fleet whose runners are all external."""
+        if _may_call_cluster():
             no_check = pulumi.Output.all(*(each.id for each in last)).apply(lambda _: "")
-            _then(self._opened(no_check), lambda _: self._close())
+            _then(self._first_step(no_check), lambda _: self._run_after_roll())
 
-    def _opened(self, check: pulumi.Output[str]) -> pulumi.Output[Any]:
+    def _first_step(self, check: pulumi.Output[str]) -> pulumi.Output[Any]:
+        """Runs the first step once all that it needs is known. `check` is the id of the token check's Job, if any."""
         staged = [
             pulumi.Output.all(field, resource.id, wanted).apply(lambda found: _staged(*found))
             for field, resource, wanted in self._staged
         ]
         known = pulumi.Output.all(check, self._target.kubeconfig, dict(self._target.pool_names), staged)
         # Google's bindings come first, so that no job is given an identity before it may act as that.
-        return pulumi.Output.all(known, *self._target.bindings).apply(lambda found: self._open(*found[0]))
+        return pulumi.Output.all(known, *self._target.bindings).apply(lambda found: self._run_before_roll(*found[0]))
 
-    async def _open(self, check: str, kubeconfig: str, pools: dict[str, str], staged: list[Staged]) -> None:
+    async def _run_before_roll(self, check: str, kubeconfig: str, pools: dict[str, str], staged: list[Staged]) -> None:
         self._steps = _steps(self._fleet, kubeconfig, pools, staged)
         if check:
             for warning in self._steps.token_warnings(check.partition("/")[2], time.monotonic() - self._started):
                 pulumi.log.warn(warning, self._owner)
         await _follow(self._steps.before_roll(), self._owner)
 
-    async def _close(self) -> None:
-        if self._steps:  # With `--target`, the first step may have had nothing to go by.
+    async def _run_after_roll(self) -> None:
+        if self._steps:  # With `--target`, the first step may never have run.
             await _follow(self._steps.after_roll(), self._owner)
 
 
@@ -92,7 +94,7 @@ def nat_mode(fleet: Fleet, kubeconfig: pulumi.Output[str], owner: pulumi.Resourc
             await _follow(_steps(fleet, known, {}, []).before_nat(), owner)
         return fleet.nat_mode
 
-    return when_safe() if _acts() else fleet.nat_mode
+    return when_safe() if _may_call_cluster() else fleet.nat_mode
 
 
 def leaving(field: Field, opts: pulumi.ResourceOptions) -> pulumi.ResourceOptions:
@@ -108,7 +110,7 @@ def _then(known: pulumi.Output[Any], step: Callable[[Any], Awaitable[None]]) -> 
     return known.apply(step)
 
 
-def _acts() -> bool:
+def _may_call_cluster() -> bool:
     """Neither a preview nor a unit test of a user's program may touch a cluster."""
     return not pulumi.runtime.is_dry_run() and not stack_config.is_unit_test()
 
@@ -125,7 +127,7 @@ def _steps(fleet: Fleet, kubeconfig: str, pools: dict[str, str], staged: list[St
 
 
 async def _follow(step: Iterator[str], owner: pulumi.Resource) -> None:
-    """Each reason to wait is logged once. Later figures only update the status line."""
+    """Run a step to its end. Each reason why it waits is logged once, and after that only updates the status line."""
     said = set()
     with stack_config.without_traceback(""):
         for waiting_for in step:

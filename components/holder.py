@@ -23,7 +23,7 @@ class HolderArgs:
 
 
 class Holder(pulumi.ComponentResource):
-    """One idle pod. A destroy deletes it before all that it depends on, and it ends only once the jobs have."""
+    """One idle pod. A destroy deletes it before all that it depends on, and it does not stop until the jobs end."""
 
     def __init__(self, name: str, args: HolderArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("warmfleet:index:Holder", name, None, opts)
@@ -49,7 +49,7 @@ class Holder(pulumi.ComponentResource):
             pulumi.ResourceOptions(
                 parent=self,
                 depends_on=[*account.resources, *args.held],
-                custom_timeouts=pulumi.CustomTimeouts(delete=f"{fleet.manager.drain_seconds + 600}s"),
+                custom_timeouts=objects.time_to_drain(fleet),
             ),
         )
         self.register_outputs({})

@@ -32,18 +32,18 @@ class JobNamespaceArgs:
 
 
 class JobNamespace(pulumi.ComponentResource):
-    """Room for strangers' code: nothing gets in, and nothing but the manager may end a running job."""
+    """A namespace for untrusted code: no traffic gets in, and nothing but the manager may end a running job."""
 
     def __init__(self, name: str, args: JobNamespaceArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("warmfleet:index:JobNamespace", name, None, opts)
         fleet, runner, handover = args.fleet, args.runner, args.handover
         labels = fleet.labels("job", runner)
         first = pulumi.ResourceOptions(parent=self, depends_on=args.target.before_namespaces)
-        self.namespace = objects.namespace(
+        namespace = objects.namespace(
             name, runner.namespace, labels, runner.pod_security, leaving(staged.POD_SECURITY, first)
         )
-        handover.stage(staged.POD_SECURITY, self.namespace, runner.pod_security)
-        inside = pulumi.ResourceOptions(parent=self, depends_on=[self.namespace])
+        handover.stage(staged.POD_SECURITY, namespace, runner.pod_security)
+        inside = pulumi.ResourceOptions(parent=self, depends_on=[namespace])
         metadata = objects.metadata_in(runner.namespace, labels)
 
         google_account = args.target.job_accounts.get(runner.name)
@@ -84,8 +84,7 @@ class JobNamespace(pulumi.ComponentResource):
             )
             handover.stage(staged.JOB_SECRETS, secret, data)
         if runner.registries:
-            logins = {host: args.registry_logins[host] for host in runner.registries if host in args.registry_logins}
-            objects.registry_logins(name, metadata, logins, handover, inside)
+            objects.registry_logins(name, metadata, runner.registries, args.registry_logins, handover, inside)
         if runner.settings.docker:
             k8s.core.v1.ConfigMap(
                 name,
@@ -97,8 +96,9 @@ class JobNamespace(pulumi.ComponentResource):
 
 
 def _egress(*, to_metadata_server: bool) -> list[Spec]:
-    """Anywhere but the cloud's metadata server. The manager's and the other jobs' namespaces let no job in.
+    """Where jobs may connect: anywhere but the cloud's metadata server, unless they have a Google identity.
 
+    The manager and other jobs need no rule here, since their own namespaces let no job in.
     The rules are spelt as the API server stores them, so that the handover can compare them with the live ones.
     """
     anywhere = [
@@ -106,7 +106,8 @@ def _egress(*, to_metadata_server: bool) -> list[Spec]:
         {"ipBlock": {"cidr": "::/0", "except": ["fd20:ce::254/128", "fd00:ec2::254/128"]}},
         {"namespaceSelector": {}},  # under Dataplane V2, no ipBlock matches a pod
     ]
-    dns = {"ports": [{"port": 53, "protocol": protocol} for protocol in ("UDP", "TCP")]}  # may be link-local
+    # A node's own DNS cache may have a link-local address, so DNS is open at any.
+    dns = {"ports": [{"port": 53, "protocol": protocol} for protocol in ("UDP", "TCP")]}
     rules: list[Spec] = [{"to": anywhere}, dns]
     if to_metadata_server:
         servers = [{"ipBlock": {"cidr": f"169.254.169.{host}/32"}} for host in (252, 254)]

@@ -21,8 +21,8 @@ class LiveRunnerArgs:
 class LiveRunner(pulumi.ComponentResource):
     """Stops a preview that would delete a runner's namespace under its jobs.
 
-    Pulumi's error for a protected resource shows little but its name, so the name is the way out.
-    It depends directly on what the jobs need, so even a run that skips the preview stops here before deleting that.
+    Pulumi's error for a protected resource shows little but its name, so the name says what to do.
+    The guard depends directly on the namespace, so even a run that skips the preview stops here before deleting it.
     """
 
     def __init__(self, name: str, args: LiveRunnerArgs, opts: pulumi.ResourceOptions) -> None:

@@ -22,7 +22,7 @@ from .target import Target
 from .token_check import TokenCheck, TokenCheckArgs, record_serving
 
 _TEMPLATE = f"{config_toml.DIRECTORY}/config.toml"
-_FILLED = "/run/filled"  # in memory, and in the manager's pod alone
+_FILLED = "/run/filled"  # holds config.toml with its secrets filled in: in memory, and in the manager's pod alone
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class ManagerArgs:
     target: Target
     secrets: RunnerFleetArgs
     namespace: pulumi.Resource
-    before_check: list[pulumi.Resource]
-    for_jobs: list[pulumi.Resource]
+    before_check: list[pulumi.Resource]  # what is deployed before the token check, and so even if that fails
+    for_jobs: list[pulumi.Resource]  # what its jobs rely on
     handover: Handover
 
 
@@ -99,7 +99,7 @@ class Manager(pulumi.ComponentResource):
                     *args.for_jobs,
                     *args.target.before_manager,
                 ],
-                custom_timeouts=pulumi.CustomTimeouts(delete=f"{fleet.manager.drain_seconds + 600}s"),
+                custom_timeouts=objects.time_to_drain(fleet),
             ),
         )
         rolled = pulumi.ResourceOptions(parent=self, depends_on=[self.deployment])
@@ -136,7 +136,7 @@ def _spec(pod: ManagerPod, config: k8s.core.v1.ConfigMap, secrets: ManagerSecret
         resources=present(requests=pod.requests, limits=pod.limits),
         # There is no liveness probe: a restart would fail every running job.
         readiness_probe={"tcp_socket": {"port": "metrics"}, "period_seconds": 3},
-        lifecycle={"pre_stop": {"exec_": {"command": ["sh", "-c", _drain(pod.drain_seconds)]}}},
+        lifecycle={"pre_stop": {"exec_": {"command": ["sh", "-c", pod.stop_script]}}},
         volume_mounts=[*mounts, {"name": "tmp", "mount_path": "/tmp"}],
     )
     init_containers = _filling(pod, filler, mounts) if filler else []
@@ -156,17 +156,7 @@ def _filling(pod: ManagerPod, filler: Program, mounts: list[Spec]) -> list[Spec]
     """One container fills config.toml in before the manager starts. A sidecar follows Secrets that others rotate."""
     image, arguments = str(pod.filler_image), [_TEMPLATE, cache.SECRETS_DIRECTORY, f"{_FILLED}/config.toml"]
     containers = [filler.container(image, arguments, mounts)]
-    if pod.kept_elsewhere.keys() & pod.blanks:
+    if pod.follows_rotation:
         sidecar = {"name": "refill", "restart_policy": "Always"}
         containers.append(filler.container(image, [*arguments, "--follow"], mounts) | sidecar)
     return containers
-
-
-def _drain(grace_seconds: int) -> str:
-    """A stop hook, which ends with the process whatever stop signal the image has.
-
-    SIGQUIT drains without limit. Just before the kubelet would kill the manager, SIGTERM has it fail its last jobs in
-    GitLab and delete their pods, which would otherwise be left behind.
-    """
-    to_abort = min(45, grace_seconds // 2)  # the runner gives itself 30 s for that
-    return f"kill -QUIT 1; sleep {grace_seconds - to_abort}; kill -TERM 1; sleep {to_abort}"

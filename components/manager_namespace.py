@@ -25,7 +25,7 @@ class ManagerNamespaceArgs:
 
 
 class ManagerNamespace(pulumi.ComponentResource):
-    """A namespace that no job can reach. The manager's metrics port shows anyone its profiles and its jobs."""
+    """A namespace that no job can reach, since the manager's metrics port shows its profiles and jobs to anyone."""
 
     def __init__(self, name: str, args: ManagerNamespaceArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("warmfleet:index:ManagerNamespace", name, None, opts)
@@ -54,8 +54,8 @@ class ManagerNamespace(pulumi.ComponentResource):
             },
             opts=inside,
         )
-        if logins := {host: args.registry_logins[host] for host in fleet.manager.registries}:
-            objects.registry_logins(name, metadata, logins, args.handover, inside)
+        if hosts := fleet.manager.registries:
+            objects.registry_logins(name, metadata, hosts, args.registry_logins, args.handover, inside)
         self.register_outputs({})
 
 

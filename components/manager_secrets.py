@@ -19,6 +19,7 @@ class ManagerSecrets:
 
     def __init__(self, name: str, fleet: Fleet, given: RunnerFleetArgs, opts: pulumi.ResourceOptions) -> None:
         def keep(suffix: str, values: Mapping[str, pulumi.Output[str]]) -> dict[str, Spec]:
+            """Put the values in a Secret of ours, and return the Secret's name and the key for each."""
             if not values:
                 return {}
             metadata = objects.metadata(namespace=fleet.id, labels=fleet.labels("manager"))
@@ -41,6 +42,7 @@ class ManagerSecrets:
             for key, place in sorted(fleet.manager.settings.secrets_from.items())
         }
         self.kept_elsewhere = {runner: f"{at['key']} in the Secret {at['name']}" for runner, at in theirs.items()}
+        """By runner, in words, where a token is that something else keeps."""
         self.known_by = tokens | self.kept_elsewhere
         """By runner, what tells one token from another: its value, or else the place where it is kept."""
         proxies = [values[key] for key in PROXIES if key in values]
@@ -50,7 +52,7 @@ class ManagerSecrets:
 
 
 def as_files(places: Mapping[str, Spec]) -> Spec:
-    """A volume with a file of each name. The kubelet updates one when its Secret changes."""
+    """A volume with a file for each of these places in Secrets. The kubelet updates a file when its Secret changes."""
     sources = [
         {"secret": {"name": place["name"], "items": [{"key": place["key"], "path": file}]}}
         for file, place in places.items()

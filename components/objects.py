@@ -1,7 +1,7 @@
 """Small Kubernetes objects that several components declare."""
 
 import base64
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -20,14 +20,15 @@ Metadata = Callable[..., k8s.meta.v1.ObjectMetaArgs]
 
 
 def metadata(annotations: Spec = None, **fields: Spec) -> k8s.meta.v1.ObjectMetaArgs:
-    """Pulumi names an object that is given no name."""
-    # Pulumi would make up an owner for each create. Once a killed `up` had been finished, an object would
-    # have two, and every later change to it would be a conflict.
+    """The metadata of any object of ours. Pulumi makes up a name for one that is given none."""
+    # Unless it is given a field manager, Pulumi makes one up for each create. After an `up` that was killed and run
+    # again, an object would have two, and every later change to it would be a conflict.
     owner = {"pulumi.com/patchFieldManager": "warmfleet"}
     return k8s.meta.v1.ObjectMetaArgs(annotations=owner | (annotations or {}), **fields)
 
 
 def metadata_in(namespace: str, labels: dict[str, str]) -> Metadata:
+    """`metadata`, with the namespace and the labels that a component's objects share already filled in."""
     return partial(metadata, namespace=namespace, labels=labels)
 
 
@@ -54,7 +55,10 @@ def account(
     **fields: Spec,
 ) -> k8s.core.v1.ServiceAccount:
     """A service account with a cloud identity: by its annotations, or as a Google account if it is given one."""
-    wanted = staged.with_own_keys({**annotations, **({} if google is None else {GOOGLE_IDENTITY: google})})
+    identity: dict[str, pulumi.Input[str]] = dict(annotations)
+    if google is not None:
+        identity[GOOGLE_IDENTITY] = google
+    wanted = staged.with_own_keys(identity)
     own = metadata(annotations=wanted)
     made = k8s.core.v1.ServiceAccount(name, metadata=own, opts=leaving(staged.IDENTITY, opts), **fields)
     handover.stage(staged.IDENTITY, made, wanted)
@@ -74,6 +78,11 @@ def single_pod(
     return k8s.apps.v1.Deployment(name, metadata=metadata, spec=fields | spec, opts=opts)
 
 
+def time_to_drain(fleet: Fleet) -> pulumi.CustomTimeouts:
+    """How long Pulumi waits to delete a Deployment whose pod first waits for running jobs."""
+    return pulumi.CustomTimeouts(delete=f"{fleet.manager.drain_seconds + 600}s")
+
+
 def deploy_job(
     name: str, metadata: Metadata, pod: Spec, *, follows: object, opts: pulumi.ResourceOptions, **spec: Spec
 ) -> k8s.batch.v1.Job:
@@ -87,7 +96,7 @@ def deploy_job(
 
 
 def cron_job(name: str, metadata: Spec, schedule: str, pod: Spec, opts: pulumi.ResourceOptions) -> k8s.batch.v1.CronJob:
-    """A run that hangs is ended by its deadline, and the one that it held up then starts."""
+    """A CronJob whose runs never overlap. A run that hangs is ended by its deadline, and the next one then starts."""
     labelled: Spec = {"labels": metadata.labels}
     job: Spec = {"active_deadline_seconds": 120, "backoff_limit": 1, "template": {"metadata": labelled, "spec": pod}}
     return k8s.batch.v1.CronJob(
@@ -127,12 +136,13 @@ def secret_data(values: Mapping[str, pulumi.Input[str]]) -> dict[str, pulumi.Out
 def registry_logins(
     name: str,
     metadata: Metadata,
+    hosts: Sequence[str],
     logins: Mapping[str, pulumi.Input[str]],
     handover: Handover,
     opts: pulumi.ResourceOptions,
 ) -> None:
-    """A pull secret with these logins, by host."""
-    known: pulumi.Output[Any] = pulumi.Output.secret(dict(logins))
+    """A pull secret with the logins for these hosts. Only a retired runner may name a host that has no login."""
+    known: pulumi.Output[Any] = pulumi.Output.secret({host: logins[host] for host in hosts if host in logins})
     data = known.apply(_docker_config)
     secret = k8s.core.v1.Secret(
         f"{name}-{names.REGISTRY_LOGINS}",

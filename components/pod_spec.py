@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from warmfleet.fleet import names
 from warmfleet.fleet.model import Fleet
 from warmfleet.fleet.placement import Placement
 
@@ -46,8 +45,7 @@ def pod(
 
 def beside_manager(fleet: Fleet, **spec: Spec) -> Spec:
     """A pod in the manager's namespace, and on its nodes."""
-    pull_secrets = [names.REGISTRY_LOGINS] if fleet.manager.registries else []
-    return pod(fleet.manager.placement, pull_secrets, **spec)
+    return pod(fleet.manager.placement, fleet.manager.pull_secrets, **spec)
 
 
 def container(name: str, image: str, **spec: Spec) -> Spec:
@@ -58,11 +56,13 @@ def container(name: str, image: str, **spec: Spec) -> Spec:
 
 def env(variables: Mapping[str, Spec]) -> list[Spec]:
     """A container's `env`. Each value is a text, or a Secret's `name` and `key`. An empty one is left out."""
-    return [
-        {"name": name, **({"value_from": {"secret_key_ref": value}} if isinstance(value, dict) else {"value": value})}
-        for name, value in variables.items()
-        if value
-    ]
+    entries: list[Spec] = []
+    for name, value in variables.items():
+        if isinstance(value, dict):
+            entries.append({"name": name, "value_from": {"secret_key_ref": value}})
+        elif value:
+            entries.append({"name": name, "value": value})
+    return entries
 
 
 def mount(volume: str, path: str) -> Spec:

@@ -1,36 +1,35 @@
-"""What a stack takes for granted in the cluster, asked before anything changes."""
+"""Asking the cluster for what a stack takes for granted, before anything changes."""
 
 import json
 
 import pulumi
 
+from warmfleet.fleet.checks import needs
 from warmfleet.fleet.model import Fleet
 
 from . import stack_config
 
 
 def preflight(fleet: Fleet, kubeconfig: pulumi.Input[str]) -> None:
-    """It runs in a preview too, where Pulumi's provider passes over a kind or a namespace that it does not find."""
-    needs_operator = fleet.stack.alerts and fleet.stack.alerts.prometheus
-    # Only a cluster other than GKE can be too old. Few are, so this alone is not worth slowing every preview for.
-    needs_admission = fleet.confines_watcher and fleet.mode == "kubeconfig" and not pulumi.runtime.is_dry_run()
+    """This runs in a preview too, where Pulumi's provider passes over a kind or a namespace that it does not find."""
+    needed = needs.worth_checking(fleet, is_preview=pulumi.runtime.is_dry_run())
+    if not any(needed) or stack_config.is_unit_test():
+        return
 
-    def look(text: str) -> None:
-        # Other stacks need not wait for Kubernetes' client to load.
+    def ask(text: str) -> None:
+        # These are imported here, so that a stack with nothing to ask does not wait for Kubernetes' client to load.
         from warmfleet.live import admission, api, namespaces, operator
 
         with stack_config.without_traceback(""):
             cluster = api.connect(fleet.stack.cluster.context, kubeconfig=json.loads(text or "{}"))
-            if needs_operator:
+            if needed.prometheus_operator:
                 operator.require(cluster)
-            if needs_admission:
+            if needed.admission_policies:
                 admission.require(cluster)
-            if fleet.external_runners:
+            if needed.external_namespaces:
                 namespaces.require(cluster, fleet)
 
-    if stack_config.is_unit_test() or not (needs_operator or needs_admission or fleet.external_runners):
-        return
     if isinstance(kubeconfig, str):
-        look(kubeconfig)  # at once, so that nothing has changed even if there was no preview
+        ask(kubeconfig)  # at once, so that nothing has changed even if there was no preview
     else:
-        pulumi.Output.concat(kubeconfig).apply(look)
+        pulumi.Output.concat(kubeconfig).apply(ask)

@@ -38,7 +38,7 @@ class UsherArgs:
 
 
 class Usher(pulumi.ComponentResource):
-    """Clears a warm slot for a job that has a priority. While it is down, such a job waits for a new node."""
+    """A pod that clears a warm slot for a job with a priority. While it is down, such a job waits for a new node."""
 
     def __init__(self, name: str, args: UsherArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("warmfleet:index:Usher", name, None, opts)

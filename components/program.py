@@ -13,7 +13,7 @@ from . import objects, pod_spec
 from .pod_spec import Spec
 
 SERVICE_ACCOUNT_DIR = "/var/run/secrets/kubernetes.io/serviceaccount"
-SMALL = {"requests": {"cpu": "50m", "memory": "48Mi"}, "limits": {"memory": "256Mi"}}
+DEFAULT_RESOURCES = {"requests": {"cpu": "50m", "memory": "48Mi"}, "limits": {"memory": "256Mi"}}
 
 
 class Program:
@@ -38,7 +38,7 @@ class Program:
             image,
             command=["python", "-m", f"incluster.{self._module}", *arguments],
             working_dir="/app",
-            resources=SMALL,
+            resources=DEFAULT_RESOURCES,
             termination_message_policy="FallbackToLogsOnError",
             volume_mounts=[pod_spec.mount("incluster", "/app/incluster"), *mounts],
         )
@@ -70,7 +70,25 @@ class Program:
         )
 
 
+def pod_with_plan(
+    name: str,
+    module: str,
+    fleet: Fleet,
+    plan: str,
+    metadata: objects.Metadata,
+    opts: pulumi.ResourceOptions,
+    **spec: Spec,
+) -> Spec:
+    """A pod for a program whose one argument is a file from `warmfleet.fleet.plans`. `spec` is as in `Program.pod`."""
+    file = k8s.core.v1.ConfigMap(
+        f"{name}-plan", metadata=metadata(), data={"plan.json": plan}, immutable=True, opts=opts
+    )
+    program = Program(f"{name}-code", module, metadata, opts)
+    return program.pod(fleet, ["/etc/plan/plan.json"], mounts={"/etc/plan": config_map(file)}, **spec)
+
+
 def config_map(files: k8s.core.v1.ConfigMap) -> Spec:
+    """The source of a volume that holds a ConfigMap's files."""
     return {"config_map": {"name": files.metadata.name}}
 
 

@@ -17,7 +17,7 @@ from .pod_spec import Spec
 class PrometheusArgs:
     fleet: Fleet
     labels: dict[str, str]  # by which Prometheus selects monitors and rules
-    watched: list[pulumi.Resource]  # the rules come after these and go before them, so that neither raises an alert
+    watched: list[pulumi.Resource]  # alerts are made after these and deleted first, so a deploy sets none off
 
 
 class Prometheus(pulumi.ComponentResource):

@@ -15,6 +15,7 @@ _RBAC = "rbac.authorization.k8s.io"
 
 
 def rule(group: str, resources: str, verbs: str, *only_names: str) -> Spec:
+    """One rule of a Role. `resources` and `verbs` are each separated by spaces."""
     only = {"resource_names": list(only_names)} if only_names else {}
     return {"api_groups": [group], "resources": resources.split(), "verbs": verbs.split(), **only}
 

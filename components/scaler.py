@@ -12,7 +12,7 @@ from warmfleet.fleet.schedule import scaler_cron
 
 from . import objects, rbac
 from .pause_pods import PausePods
-from .program import Program, config_map
+from .program import pod_with_plan
 
 OWN_LEASE = rbac.rule("coordination.k8s.io", "leases", "get patch", "scaler")
 READ_CLAIMS = rbac.rule("coordination.k8s.io", "leases", "get", "watcher")
@@ -44,20 +44,16 @@ class Scaler(pulumi.ComponentResource):
         for runner in fleet.warm_runners:
             rules = [SET_COUNT, READ_BOOST]
             if runner.schedule.follows_demand and not runner.settings.external:
-                rules.append(COUNT_JOBS)
+                rules.append(COUNT_JOBS)  # An external runner's jobs are elsewhere: see `read_jobs`.
             account.allow_for(runner, rules, after=args.pause_pods[runner.name].deployment)
 
-        plan = k8s.core.v1.ConfigMap(
-            f"{name}-plan",
-            metadata=metadata(),
-            data=plans.files(fleet, fleet.warm_runners),
-            immutable=True,
-            opts=inside,
-        )
-        pod = Program(f"{name}-code", "scaler", metadata, inside).pod(
+        pod = pod_with_plan(
+            name,
+            "scaler",
             fleet,
-            ["/etc/plan/plan.json"],
-            mounts={"/etc/plan": config_map(plan)},
+            plans.for_scaler(fleet),
+            metadata,
+            inside,
             service_account_name="scaler",
             restart_policy="Never",
             termination_grace_period_seconds=1,  # as PID 1, Python would ignore the signal anyway

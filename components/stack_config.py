@@ -58,6 +58,7 @@ def warn(warnings: Iterable[Problem]) -> None:
 
 @contextmanager
 def without_traceback(heading: str = "this stack cannot work as it is written.\n") -> Iterator[None]:
+    """Have Pulumi print a refusal as plain text, under a heading."""
     try:
         yield
     except Refusal as refusal:

@@ -22,7 +22,7 @@ class SweeperArgs:
 
 
 class Sweeper(pulumi.ComponentResource):
-    """A CronJob that deletes job pods which no manager owns. It runs apart, so that nothing else needs that right."""
+    """A CronJob that deletes job pods which no manager owns. It stands alone, so nothing else needs that right."""
 
     def __init__(self, name: str, args: SweeperArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("warmfleet:index:Sweeper", name, None, opts)

@@ -1,4 +1,4 @@
-"""The gate in front of a new manager."""
+"""The check of the runners' tokens, which must pass before a new manager starts."""
 
 import json
 from dataclasses import dataclass
@@ -80,7 +80,7 @@ class TokenCheck(pulumi.ComponentResource):
 def record_serving(
     name: str, fleet: Fleet, secrets: ManagerSecrets, opts: pulumi.ResourceOptions
 ) -> k8s.core.v1.Secret:
-    """Fingerprints of the serving manager's tokens, for the next check to compare with. They follow the roll."""
+    """Fingerprints of the serving manager's tokens, for the next check to compare with. Make them after the roll."""
     prints = {
         runner: pulumi.Output.all(token, _instance(fleet), secrets.route).apply(lambda parts: fingerprint(*parts))
         for runner, token in secrets.known_by.items()

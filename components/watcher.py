@@ -4,15 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pulumi
-import pulumi_kubernetes as k8s
 
-from warmfleet.fleet import names, plans, setup
+from warmfleet.fleet import names, plans
 from warmfleet.fleet.manager.config_toml import METRICS_PORT
 from warmfleet.fleet.model import Fleet
 from warmfleet.incluster import history
 
 from . import objects, rbac
-from .program import Program, config_map
+from .program import pod_with_plan
 from .scaler import READ_BOOST, SET_COUNT
 from .target import Target
 
@@ -24,7 +23,7 @@ OWN_OBJECTS = [
 ]
 FOLLOW_PODS = rbac.rule("", "pods", "list watch")
 FOLLOW_NODES = rbac.rule("", "nodes", "list watch")
-# For the deletion cost of pause pods. A right to patch the pods themselves could change a job's image.
+# The watcher sets pause pods' deletion cost. With a right to patch the pods themselves, it could change a job's image.
 ANNOTATE_PODS = rbac.rule("", "pods/status", "patch")
 PAUSE_PODS_ONLY = {
     "expression": f"oldObject.metadata.labels['{names.ROLE_LABEL}'] == 'pause'",
@@ -61,17 +60,13 @@ class Watcher(pulumi.ComponentResource):
             rules = [FOLLOW_PODS, SET_COUNT, READ_BOOST, ANNOTATE_PODS] if runner.is_warm else [FOLLOW_PODS]
             account.allow_for(runner, rules, after=args.runner_namespaces[runner.name])
 
-        plan = k8s.core.v1.ConfigMap(
-            f"{name}-plan",
-            metadata=metadata(),
-            data=plans.files(fleet, fleet.runners.values(), setup=setup.to_json(fleet)),
-            immutable=True,
-            opts=inside,
-        )
-        pod = Program(f"{name}-code", "watcher", metadata, inside).pod(
+        pod = pod_with_plan(
+            name,
+            "watcher",
             fleet,
-            ["/etc/plan/plan.json"],
-            mounts={"/etc/plan": config_map(plan)},
+            plans.for_watcher(fleet),
+            metadata,
+            inside,
             env={
                 "LISTEN_ADDRESS": f":{METRICS_PORT}",
                 "MALLOC_ARENA_MAX": "1",  # glibc would keep a heap for each thread

@@ -34,12 +34,13 @@ class Access:
 
     @property
     def kubeconfig(self) -> pulumi.Output[str]:
-        """It holds no token: one in the state would expire within the hour, and break every later run."""
+        """A kubeconfig with no token: one in the state would expire within the hour, and break every later run."""
 
         def text(found: list[str]) -> str:
-            cluster = {"server": f"https://{found[0]}"}
-            if self.fleet.stack.cluster.endpoint != "dns":  # that one has a public certificate
-                cluster["certificate-authority-data"] = found[1]
+            endpoint, certificate = found
+            cluster = {"server": f"https://{endpoint}"}
+            if self.fleet.stack.cluster.endpoint != "dns":  # A DNS endpoint's certificate is signed by a public CA.
+                cluster["certificate-authority-data"] = certificate
             login = {
                 "apiVersion": "client.authentication.k8s.io/v1beta1",
                 "command": "gke-gcloud-auth-plugin",

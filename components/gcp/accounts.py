@@ -35,7 +35,7 @@ class WorkloadAccountArgs:
     kubernetes_account: str
     after: list[pulumi.Resource]
     existing: str | None = None  # the address of an account to use, in place of a new one
-    signs: bool = False
+    signs: bool = False  # whether it signs the URLs by which jobs reach a cache
 
 
 class WorkloadAccount(pulumi.ComponentResource):
@@ -49,12 +49,13 @@ class WorkloadAccount(pulumi.ComponentResource):
         self.email = account.email if account else pulumi.Output.from_input(str(args.existing))
         self.member = pulumi.Output.concat("serviceAccount:", self.email)
 
-        pod = f"serviceAccount:{fleet.project}.svc.id.goog[{args.namespace}/{args.kubernetes_account}]"
+        pod = f"serviceAccount:{fleet.workload_pool}[{args.namespace}/{args.kubernetes_account}]"
         roles: dict[str, pulumi.Input[str]] = {"workloadIdentityUser": pod}
         if args.signs:
             roles["serviceAccountTokenCreator"] = self.member  # on itself alone, to sign the cache's URLs
-        # Each is named for its account. Were it replaced instead, a deploy that failed and was then taken back
-        # would make the first binding again, and at its end delete the copy, which in Google Cloud is the same one.
+        # A binding's name includes its Google account, so that another account means another resource. If Pulumi
+        # replaced the binding instead, reverting a failed deploy would create the old one again and then delete what
+        # Pulumi takes for its predecessor. In Google Cloud the two are the same binding, so it would be lost.
         self.bindings = [
             gcp.serviceaccount.IAMMember(
                 f"{name}-{role}-{args.existing or 'own'}",

@@ -26,26 +26,24 @@ def look_up(fleet: Fleet, parent: pulumi.Resource) -> Access:
     facts = _facts(found)
     stack_config.warn(attached.require(fleet, facts))
 
-    # A cluster in one zone does not list that zone among its node locations.
-    zones = len(found.node_locations or ())
-    if fleet.location != fleet.region:
-        zones += 1
     certificate = found.master_auths[0].cluster_ca_certificate
     endpoint = facts.endpoints[fleet.stack.cluster.endpoint]
-    return Access(fleet, name, endpoint, certificate, zones or 3, facts.has_managed_prometheus)
+    return Access(fleet, name, endpoint, certificate, attached.zone_count(fleet, facts), facts.has_managed_prometheus)
 
 
 def _endpoints(found: Found) -> dict[str, str]:
     """The open endpoints. GKE also reports those that are shut, and fills `endpoint` with whichever is left."""
     control, private = found.control_plane_endpoints_configs or (), found.private_cluster_configs or ()
-    by_name = [dns for each in control for dns in each.dns_endpoint_configs or ()]
-    by_address = all(ip.enabled for each in control for ip in each.ip_endpoints_configs or ())
-    endpoints = {
-        "public": [found.endpoint] if by_address and not any(each.enable_private_endpoint for each in private) else [],
-        "private": [each.private_endpoint for each in private if by_address],
-        "dns": [dns.endpoint for dns in by_name if dns.allow_external_traffic],
-    }
-    return {kind: each[0] for kind, each in endpoints.items() if any(each)}
+    endpoints = {}
+    if all(ip.enabled for each in control for ip in each.ip_endpoints_configs or ()):
+        if not any(each.enable_private_endpoint for each in private):
+            endpoints["public"] = found.endpoint
+        if private:
+            endpoints["private"] = private[0].private_endpoint
+    for dns in [dns for each in control for dns in each.dns_endpoint_configs or ()]:
+        if dns.allow_external_traffic:
+            endpoints["dns"] = dns.endpoint
+    return {kind: address for kind, address in endpoints.items() if address}
 
 
 def _facts(found: Found) -> attached.Cluster:
@@ -54,6 +52,7 @@ def _facts(found: Found) -> attached.Cluster:
     return attached.Cluster(
         version=found.master_version,
         endpoints=_endpoints(found),
+        node_locations=list(found.node_locations or ()),
         is_autopilot=bool(found.enable_autopilot),
         has_workload_identity=any(each.workload_pool for each in found.workload_identity_configs or ()),
         enforces_network_policy=found.datapath_provider == "ADVANCED_DATAPATH" or has_calico,

@@ -43,11 +43,12 @@ class Cluster(pulumi.ComponentResource):
             release_channel={"channel": settings.release_channel.upper()},
             maintenance_policy={"recurring_window": _window(settings.maintenance)},
             cluster_autoscaling={"autoscaling_profile": "OPTIMIZE_UTILIZATION"},  # pods pack, and empty nodes go soon
-            workload_identity_config={"workload_pool": f"{fleet.project}.svc.id.goog"},
+            workload_identity_config={"workload_pool": fleet.workload_pool},
             # Workload logs would hold every job's output, with its secrets unmasked, and pass it to every sink.
             logging_config={"enable_components": ["SYSTEM_COMPONENTS"]},
             monitoring_config={"enable_components": ["SYSTEM_COMPONENTS"], "managed_prometheus": {"enabled": True}},
-            cost_management_config={"enabled": True},  # the bill by namespace, to check `warmfleet report` against
+            # This splits Google's bill by namespace, so that `warmfleet report` can be checked against it.
+            cost_management_config={"enabled": True},
             network=args.subnet.network,
             subnetwork=args.subnet.name,
             ip_allocation_policy=present(
@@ -85,7 +86,7 @@ class Cluster(pulumi.ComponentResource):
             name=cluster.name,
             endpoint=endpoint,
             certificate=cluster.master_auth.cluster_ca_certificate,
-            zone_count=3 if fleet.location == fleet.region else 1,
+            zone_count=fleet.usual_zone_count,
             has_managed_prometheus=True,
             resources=(cluster,),
         )
@@ -93,10 +94,9 @@ class Cluster(pulumi.ComponentResource):
 
 
 def _authorized(settings: Settings) -> Any:
-    """The list is always spelt out. Without one, Google's provider would keep the last, and lock Pulumi out."""
-    blocks = settings.authorized_networks or (["0.0.0.0/0"] if settings.endpoint == "public" else [])
+    """The ranges are always listed. With no list, Google's provider would keep the last one, and lock Pulumi out."""
     return {
-        "cidr_blocks": [{"cidr_block": block} for block in blocks],
+        "cidr_blocks": [{"cidr_block": block} for block in settings.admitted_ranges],
         "gcp_public_cidrs_access_enabled": False,  # or any Google Cloud customer's machine would be let in
     }
 

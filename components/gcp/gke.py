@@ -54,7 +54,7 @@ def deploy(name: str, fleet: Fleet, parent: pulumi.Resource) -> Target:
         for runner in fleet.runners.values()
         if runner.settings.google_identity
     }
-    signer, caches = None, []
+    signer, caches = None, []  # The manager's Google account is the signer of the caches' URLs.
     if cache.needs_google_account(fleet):
         signer = _manager_account(name, fleet, after, child)
         caches = [
@@ -63,7 +63,9 @@ def deploy(name: str, fleet: Fleet, parent: pulumi.Resource) -> Target:
             if runner.cache_bucket
         ]
 
-    accounts = [*identities.values(), *filter(None, [signer])]
+    accounts = list(identities.values())
+    if signer:
+        accounts.append(signer)
     job_accounts = {runner: identity.email for runner, identity in identities.items()}
     outputs = {
         "getCredentials": cluster.get_credentials,
@@ -109,7 +111,7 @@ def _create(
         return Cluster(name, ClusterArgs(fleet, subnet, nodes), child).access, None
 
     in_use = addresses_in_use(fleet, parent)
-    # The NAT waits for the cluster's jobs before it changes, so it needs a kubeconfig that is known only later.
+    # A change to the NAT waits for the cluster's jobs, so the network needs the kubeconfig of a cluster made after it.
     # Nothing may be refused between here and `found_at`: Pulumi would wait for this output for ever.
     kubeconfig: pulumi.Output[str]
     found_at: Callable[[pulumi.Output[str]], None]

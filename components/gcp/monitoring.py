@@ -15,11 +15,11 @@ class MonitoringArgs:
     fleet: Fleet
     emails: list[str]
     channels: list[str]
-    watched: list[pulumi.Resource]  # the policies come after these and go before them, so that neither raises an alert
+    watched: list[pulumi.Resource]  # alerts are made after these and deleted first, so a deploy sets none off
 
 
 class Monitoring(pulumi.ComponentResource):
-    """It makes channels for email alone. Any other kind holds a secret, so the stack names one that exists."""
+    """Alert policies, a dashboard, and channels for email. Any other channel holds a secret, so it must exist."""
 
     def __init__(self, name: str, args: MonitoringArgs, opts: pulumi.ResourceOptions) -> None:
         super().__init__("warmfleet:gcp:Monitoring", name, None, opts)

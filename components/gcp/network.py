@@ -104,7 +104,7 @@ def addresses_in_use(fleet: Fleet, parent: pulumi.Resource) -> list[int]:
             opts=pulumi.InvokeOptions(parent=parent),
         )
     except Exception as error:  # Pulumi raises nothing narrower
-        if re.search("not found|SERVICE_DISABLED|accessNotConfigured", str(error)):  # as before the first deploy
+        if re.search("not found|SERVICE_DISABLED|accessNotConfigured", str(error)):  # There is no NAT yet.
             return []
         cause = f"cannot read which addresses the NAT has now: {error}"
         raise refuse(cause, "Check your login, and run it again.", at="cluster.natAddresses") from None

@@ -42,7 +42,7 @@ class NodePool(pulumi.ComponentResource):
                 "total_max_node_count": settings.max_nodes,
                 "location_policy": "BALANCED" if settings.min_nodes else "ANY",  # whichever zone has stock
             },
-            # A minimum never makes the autoscaler add a node. This count is for each zone.
+            # The autoscaler adds no node just to reach the minimum, so the pool starts there. The count is per zone.
             initial_node_count=math.ceil(settings.min_nodes / (len(settings.zones) or args.cluster.zone_count)),
             management={"auto_repair": True, "auto_upgrade": True},
             upgrade_settings={"max_surge": 1, "max_unavailable": 0},
@@ -51,7 +51,7 @@ class NodePool(pulumi.ComponentResource):
             opts=pulumi.ResourceOptions(
                 parent=self,
                 depends_on=[args.nodes],
-                # Either would replace the pool. A manual resize changes the first, and GKE fills in the second.
+                # A change to either would replace the pool. A manual resize moves the first; GKE fills in the second.
                 ignore_changes=["initialNodeCount", "nodeConfig.ephemeralStorageLocalSsdConfig"],
             ).merge(_adopting(name, args.pool)),
         )

@@ -95,6 +95,6 @@ def test_a_runtime_class_of_an_attached_cluster_is_doubted_on_our_pools():
 
 def test_the_longest_schedules_fit_a_config_map_and_reach_the_scaler_whole():
     found = fleet(runnerDefaults=LONGEST, runners={name: {} for name in "abc"})
-    text = plans.files(found, found.warm_runners)["plan.json"]
+    text = plans.for_scaler(found)
     assert len(text) < 2**20
     assert [each.schedule for each in plan.runners(json.loads(text))] == [each.schedule for each in found.warm_runners]

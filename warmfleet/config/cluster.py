@@ -80,6 +80,13 @@ class Cluster(Model):
     authorized_networks: list[Annotated[str, AfterValidator(_cidr)]] = []
     """The only ranges that may reach the control plane's IP address."""
 
+    @property
+    def admitted_ranges(self) -> list[str]:
+        """The ranges that may reach the control plane's IP address. A public one is open to all unless any are set."""
+        if self.endpoint == "public" and not self.authorized_networks:
+            return ["0.0.0.0/0"]
+        return self.authorized_networks
+
     @model_validator(mode="after")
     def _keys_suit_the_mode(self) -> Self:
         problems = [

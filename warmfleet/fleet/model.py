@@ -105,8 +105,12 @@ class Manager:
     requests: dict[str, str]
     drain_seconds: int  # how long a manager that is being replaced waits for its jobs
     wait_seconds: int  # how long a deploy waits for the jobs in its way
-    registries: tuple[str, ...]
+    registries: tuple[str, ...]  # the hosts whose logins its namespace holds
     own_secrets: tuple[str, ...]  # the names in `managerSecrets`
+
+    @property
+    def pull_secrets(self) -> tuple[str, ...]:
+        return (names.REGISTRY_LOGINS,) if self.registries else ()
 
     @property
     def google_account(self) -> str | None:
@@ -138,6 +142,21 @@ class Fleet:
     @property
     def region(self) -> str:
         return "-".join(self.location.split("-")[:2])
+
+    @property
+    def is_regional(self) -> bool:
+        """Whether the cluster spans its region, and is not in one zone."""
+        return self.location == self.region
+
+    @property
+    def usual_zone_count(self) -> int:
+        """How many zones GKE puts a cluster's nodes in, unless it is told which."""
+        return 3 if self.is_regional else 1
+
+    @property
+    def workload_pool(self) -> str:
+        """Workload Identity's name for all the Kubernetes accounts in the project."""
+        return f"{self.project}.svc.id.goog"
 
     @property
     def nat_mode(self) -> str:

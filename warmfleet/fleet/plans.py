@@ -1,25 +1,36 @@
-"""The file that tells the scaler and the watcher about the fleet. `warmfleet.incluster.plan` reads it."""
+"""The files that tell the scaler and the watcher about the fleet. `warmfleet.incluster.plan` reads them."""
 
 import json
 from collections.abc import Iterable
 
-from warmfleet.fleet import describe, external
+from warmfleet.fleet import describe, external, setup
 from warmfleet.fleet.model import Fleet, Runner
 from warmfleet.incluster.plan import packed
 from warmfleet.incluster.schedule import to_json
 
-# A ConfigMap holds 1 MiB.
+# A ConfigMap holds 1 MiB, so a plan that is longer than this has its schedules compressed.
 _MOST_READABLE = 900 * 1024
 
 
-def files(fleet: Fleet, runners: Iterable[Runner], **more: object) -> dict[str, str]:
+def for_scaler(fleet: Fleet) -> str:
+    return _plan(fleet, fleet.warm_runners)
+
+
+def for_watcher(fleet: Fleet) -> str:
+    """The watcher follows the jobs of every runner, warm or not, and records the setup with their history."""
+    return _plan(fleet, fleet.runners.values(), setup=setup.to_json(fleet))
+
+
+def _plan(fleet: Fleet, runners: Iterable[Runner], **more: object) -> str:
     entries = {runner.name: _runner(runner) for runner in runners}
     plan = {"namespace": fleet.id, "runners": entries, **more}
-    if len(text := json.dumps(plan, indent=1)) > _MOST_READABLE:
-        for entry in (each for each in entries.values() if "schedule" in each):
+    readable = json.dumps(plan, indent=1)
+    if len(readable) <= _MOST_READABLE:
+        return readable
+    for entry in entries.values():
+        if "schedule" in entry:
             entry |= {"warm": "too long to show", "schedule": packed(entry["schedule"])}
-        text = json.dumps(plan, indent=1)
-    return {"plan.json": text}
+    return json.dumps(plan, indent=1)
 
 
 def _runner(runner: Runner) -> dict[str, object]:

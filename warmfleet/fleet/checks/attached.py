@@ -16,6 +16,7 @@ _COMPUTE_CLASSES = (1, 30, 3, 1451000)
 class Cluster:
     version: str
     endpoints: dict[str, str]  # those that are open, by the values of `cluster.endpoint`
+    node_locations: list[str]
     is_autopilot: bool
     has_workload_identity: bool
     enforces_network_policy: bool
@@ -29,6 +30,13 @@ def require(fleet: Fleet, found: Cluster) -> list[Problem]:
     if errors := errors_among(problems):
         raise Refusal(*errors)
     return [warning for warning in problems if not fleet.stack.accepts(warning)]
+
+
+def zone_count(fleet: Fleet, found: Cluster) -> int:
+    """How many zones a pool spans if it names none."""
+    if fleet.is_regional:
+        return len(found.node_locations) or fleet.usual_zone_count
+    return len(found.node_locations) + 1  # A zonal cluster does not list its own zone among its node locations.
 
 
 def _problems(fleet: Fleet, found: Cluster) -> Iterator[Problem]:
@@ -45,7 +53,7 @@ def _problems(fleet: Fleet, found: Cluster) -> Iterator[Problem]:
         return
     if not found.has_workload_identity:
         cause = "has no Workload Identity, so every job could act as its node."
-        yield lacks(cause, f"Run: {update} --workload-pool {fleet.project}.svc.id.goog")
+        yield lacks(cause, f"Run: {update} --workload-pool {fleet.workload_pool}")
     if fleet.has_manager and not found.enforces_network_policy:
         cause = "enforces no network policy, so jobs could reach the manager and each other."
         yield lacks(

@@ -15,10 +15,10 @@ class ManagerPod:
     files: dict[str, str]  # in its config folder
     runners: tuple[str, ...]  # those whose tokens it gets
     secrets: tuple[str, ...]  # the names of its other secrets
-    kept_elsewhere: dict[str, SecretKey]  # where a token or secret is that is not ours, by its variable's name
+    kept_elsewhere: dict[str, SecretKey]  # the Secrets that something else keeps for it, by their variables' names
     key_files: tuple[str, ...]  # the secrets that it gets as files
     blanks: tuple[str, ...]  # the secrets that are filled into its config.toml
-    filler_image: str | None
+    filler_image: str | None  # of the containers that fill them in
     env: dict[str, str]
     host_aliases: list[dict[str, object]]
     identity: dict[str, str]  # the annotations of its account
@@ -28,6 +28,21 @@ class ManagerPod:
     requests: dict[str, str]
     limits: dict[str, str]
     drain_seconds: int
+
+    @property
+    def follows_rotation(self) -> bool:
+        """Whether config.toml holds a secret that something else keeps, and so may change while the manager runs."""
+        return any(name in self.kept_elsewhere for name in self.blanks)
+
+    @property
+    def stop_script(self) -> str:
+        """The container's stop hook. It signals the manager itself, so the image's own stop signal does not matter.
+
+        SIGQUIT has the manager wait for its jobs without limit. Just before the kubelet would kill it, SIGTERM has it
+        fail its last jobs in GitLab and delete their pods, which would otherwise be left behind.
+        """
+        to_abort = min(45, self.drain_seconds // 2)  # the runner gives itself 30 s for that
+        return f"kill -QUIT 1; sleep {self.drain_seconds - to_abort}; kill -TERM 1; sleep {to_abort}"
 
 
 def of(fleet: Fleet) -> ManagerPod:
@@ -48,7 +63,7 @@ def of(fleet: Fleet) -> ManagerPod:
         host_aliases=surroundings.host_aliases(manager),
         identity=manager.settings.account_annotations,
         image=manager.image,
-        pull_secrets=(names.REGISTRY_LOGINS,) if manager.registries else (),
+        pull_secrets=manager.pull_secrets,
         placement=manager.placement,
         requests=manager.requests,
         limits=manager.settings.resources.limits.plain(),
