@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import pulumi
 import pulumi_kubernetes as k8s
 
-from warmfleet.fleet import external, names, node_labels
+from warmfleet.fleet import anti_affinity, names
 from warmfleet.fleet.capacity import room
 from warmfleet.fleet.model import Fleet, Runner
+from warmfleet.quantity import Resources
 
 from . import objects, pod_spec
 from .pod_spec import Spec, present
@@ -17,7 +18,7 @@ from .pod_spec import Spec, present
 def priority_class(name: str, fleet: Fleet, opts: pulumi.ResourceOptions) -> k8s.scheduling.v1.PriorityClass:
     return k8s.scheduling.v1.PriorityClass(
         name,
-        metadata=objects.metadata(name=f"{fleet.id}-pause", labels=fleet.labels("pause")),
+        metadata=objects.metadata(name=names.pause_priority_class(fleet.id), labels=fleet.labels("pause")),
         description="Pause pods, which any job may evict.",
         value=names.PAUSE_PRIORITY,
         preemption_policy="Never",
@@ -42,8 +43,8 @@ class PausePods(pulumi.ComponentResource):
         self.pod = pod_spec.pod(
             runner.placement,
             runner.pull_secrets,
-            anti_affinity=_alone(runner) if runner.one_job_per else None,
-            priority_class_name=f"{fleet.id}-pause",
+            anti_affinity=anti_affinity.of_pause_pods(runner),
+            priority_class_name=names.pause_priority_class(fleet.id),
             termination_grace_period_seconds=0,  # the job that evicts it is waiting
             containers=[_slot(fleet, runner), *(_prepull(n, image) for n, image in enumerate(runner.prepull))],
         )
@@ -53,7 +54,7 @@ class PausePods(pulumi.ComponentResource):
                 name="pause",
                 namespace=runner.namespace,
                 labels=labels,
-                # A Pending pause pod is at work, so there is nothing to wait for.
+                # A pause pod may rightly stay Pending while a node boots, so Pulumi does not wait for it.
                 annotations={"pulumi.com/skipAwait": "true", **room.annotations(fleet, runner)},
             ),
             spec={
@@ -70,21 +71,9 @@ class PausePods(pulumi.ComponentResource):
         self.register_outputs({})
 
 
-def _alone(runner: Runner) -> Spec:
-    """Jobs that keep apart each need a node, so a slot beside another slot or a job would be of no use to them."""
-    term: Spec = {
-        "topologyKey": node_labels.HOSTNAME,
-        "labelSelector": {"matchLabels": {names.RUNNER_LABEL: runner.name}},
-    }
-    terms = [term]
-    if theirs := runner.settings.external:
-        terms.append(term | {"namespaces": [theirs.namespace], "labelSelector": external.jobs_selector(theirs)})
-    return {"requiredDuringSchedulingIgnoredDuringExecution": terms}
-
-
 def _slot(fleet: Fleet, runner: Runner) -> Spec:
     requests = runner.slot.quantities()
-    limits = {key: value for key, value in requests.items() if key == "nvidia.com/gpu"}
+    limits = Resources(gpus=runner.slot.gpus).quantities()  # Kubernetes refuses a request for GPUs that has no limit.
     return pod_spec.container("pause", fleet.stack.images.pause, resources=present(requests=requests, limits=limits))
 
 

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 from pydantic.alias_generators import to_camel
 
-from components import pause_pods, pod_spec
+from components import pod_spec
 from components.gcp.node_pool import _node_config
 from sandbox import wait_for
 from sandbox.cluster import pool_of
@@ -19,6 +19,7 @@ from sandbox.gcp.record import NODE_POOL, Call
 from sandbox.job_pod import job_pod
 from tests.fleet.capacity.test_packing import apart
 from tests.stacks import STANDARD, requesting, source
+from warmfleet.fleet import anti_affinity
 from warmfleet.fleet.capacity.packing import Packer
 from warmfleet.fleet.manager import config_toml
 from warmfleet.fleet.resolve import resolve
@@ -50,7 +51,7 @@ def a_fleet(seed):
 
 def pause_pod(fleet, runner):
     container = {"name": "pause", "image": "pause", "resources": {"requests": runner.slot.quantities()}}
-    alone = pause_pods._alone(runner) if runner.one_job_per else None
+    alone = anti_affinity.of_pause_pods(runner)
     spec = camel(
         pod_spec.pod(runner.placement, anti_affinity=alone, containers=[container], priority_class_name="pause")
     )

@@ -9,10 +9,11 @@ from warmfleet.config.values import Duration, Labels, Model, Name, as_text, matc
 from warmfleet.errors import refuse
 
 MAX_WAIT = "10m"
+MANAGED_PROMETHEUS = "gmp-system"  # the namespace of its collectors
 MAX_RECIPIENTS = 16  # Cloud Monitoring's limit on a policy's channels
 
 
-def _seen_in_time(duration: str) -> str:
+def _before_jobs_fail(duration: str) -> str:
     if not 60 <= quantity.seconds(duration) <= 25 * 60:
         raise refuse(f"{duration} is out of range.", "Use 1m to 25m. After 30m, a job that is still waiting fails.")
     return duration
@@ -46,7 +47,7 @@ class Alerts(Model):
     """Cloud Monitoring channels that exist already, such as Slack's, as `projects/PROJECT/notificationChannels/ID`."""
     prometheus: Prometheus | None = None
     """A Prometheus Operator in the cluster, as `{namespace: monitoring}`. Its Alertmanager decides who is told."""
-    max_wait: Annotated[Duration, AfterValidator(_seen_in_time)] = MAX_WAIT
+    max_wait: Annotated[Duration, AfterValidator(_before_jobs_fail)] = MAX_WAIT
     """How long a job may wait for its node and its images before that is an alert."""
 
     @property

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, Any
 
 import tomli_w
@@ -11,7 +12,7 @@ from pydantic import AfterValidator, Field
 from warmfleet import credentials
 from warmfleet.config import overwrites, pod_spec, secrets, toml_keys, toml_schema
 from warmfleet.config.codes import Warn
-from warmfleet.errors import Problem, Refusal, nearest, refuse, suggest
+from warmfleet.errors import Problem, Refusal, errors_among, nearest, refuse, suggest
 from warmfleet.incluster import fill
 
 MAX_LENGTH = 64 * 1024
@@ -75,6 +76,11 @@ def manager_problems(table: dict[str, Any]) -> Iterator[Problem]:
         yield from _value_problems(path, value)
 
 
+def reported_at(path: str, problem: Problem) -> Problem:
+    """A problem with a key of config.toml, as a problem of the stack setting at `path` that holds the TOML."""
+    return replace(problem, path=path, cause=f"{problem.path} {problem.cause}")
+
+
 def _parse(text: str) -> dict[str, Any]:
     if ENDLESS_KEY.search(text):
         raise _too_deep()
@@ -91,6 +97,7 @@ def _too_deep() -> Refusal:
 
 
 def _key_problems(table: dict[str, Any], name: str) -> Iterator[Problem]:
+    """Each key of the table called `name` that is warmfleet's to set, misplaced, misspelt or unknown."""
     managed, spelt = toml_keys.MANAGED[name], toml_schema.KEYS[name]
     for key in table:
         path = f"{name}.{key}".lstrip(".")
@@ -183,7 +190,7 @@ def _home_of(name: str, path: str) -> str:
 
 
 def _refuse_any(problems: Iterator[Problem]) -> None:
-    if errors := [Problem("", f"{p.path} {p.cause}", p.fix) for p in problems if not p.warning]:
+    if errors := [reported_at("", problem) for problem in errors_among(problems)]:
         raise Refusal(*errors)
 
 

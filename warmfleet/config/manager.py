@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from warmfleet import quantity
+from warmfleet.config.alerts import MANAGED_PROMETHEUS
 from warmfleet.config.extra_config import ManagerToml
 from warmfleet.config.placement import Placed
 from warmfleet.config.resources import Container
@@ -14,7 +15,7 @@ from warmfleet.config.surroundings import MAX_ENTRIES, Annotations, Env, HostAli
 from warmfleet.config.values import Duration, Image, Model, Name, as_text
 from warmfleet.errors import refuse
 
-# What stands in for a `drainTimeout` that is not set.
+# With no `drainTimeout`: how long a deploy waits for the jobs in its way, and a replaced manager for its own.
 DEPLOY_WAIT = "1h"
 MANAGER_DRAIN = "24h"
 
@@ -46,7 +47,7 @@ def _mirror(url: str) -> str:
     return url
 
 
-def _some_time(duration: str) -> str:
+def _not_zero(duration: str) -> str:
     if not quantity.seconds(duration):
         raise refuse("is zero, so every deploy would kill the running jobs.", "Make it as long as your longest job.")
     return duration
@@ -63,9 +64,9 @@ class Manager(Placed):
     """The release of GitLab Runner. The helper image follows it."""
     resources: Container = Container()
     """It requests 100m of CPU and 256Mi of memory by default."""
-    drain_timeout: Annotated[Duration, AfterValidator(_some_time)] | None = None
+    drain_timeout: Annotated[Duration, AfterValidator(_not_zero)] | None = None
     """How long a deploy waits for the jobs in its way (1h), and a replaced manager for its own jobs (24h)."""
-    metrics_namespace: Name = "gmp-system"
+    metrics_namespace: Name = MANAGED_PROMETHEUS
     """The namespace whose pods may scrape its metrics and the watcher's. The default is Managed Prometheus's."""
     env: Env = {}
     """Its variables, such as `HTTPS_PROXY` and `NO_PROXY`. Calls to the cluster never go through a proxy."""

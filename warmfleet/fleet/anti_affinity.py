@@ -1,8 +1,11 @@
-"""Whether a runner's `podAntiAffinity` keeps its own jobs apart, which limits how many its nodes hold."""
+"""Whether a runner's `podAntiAffinity` keeps its own jobs apart. If it does, its pause pods keep apart too."""
 
 from collections.abc import Mapping
 
 from warmfleet.config.placement import LabelSelector, PodAffinity, PodTerm
+from warmfleet.fleet import external
+from warmfleet.fleet.model import Runner
+from warmfleet.fleet.names import RUNNER_LABEL
 from warmfleet.fleet.node_labels import HOSTNAME, ZONE
 from warmfleet.fleet.placement import meets
 
@@ -21,6 +24,17 @@ def one_job_per(anti: PodAffinity | None, runner: str, pod_labels: Mapping[str, 
     terms = anti.required_during_scheduling_ignored_during_execution if anti else []
     keys = {term.topology_key for term in terms if _selects_its_own(term, labels, namespace)}
     return next((key for key in (ZONE, HOSTNAME) if key in keys), None)
+
+
+def of_pause_pods(runner: Runner) -> dict[str, object] | None:
+    """Jobs that keep apart each need a node, so a slot beside another slot or a job would be of no use to them."""
+    if not runner.one_job_per:
+        return None
+    term: dict[str, object] = {"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": {RUNNER_LABEL: runner.name}}}
+    terms = [term]
+    if theirs := runner.settings.external:
+        terms.append(term | {"namespaces": [theirs.namespace], "labelSelector": external.jobs_selector(theirs)})
+    return {"requiredDuringSchedulingIgnoredDuringExecution": terms}
 
 
 def _selects_its_own(term: PodTerm, labels: Mapping[str, str], namespace: str) -> bool:

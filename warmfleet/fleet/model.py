@@ -60,11 +60,20 @@ class Runner:
         """Where its jobs run: the pools that it can reach and that have room for a slot."""
         return tuple(pool for pool in self.reachable if pool.jobs_per_node(self.slot) != 0)
 
+    @property
+    def ceilings(self) -> dict[str, dict[str, str]]:
+        """The most that a job may ask for, in the same form as `requests`."""
+        return {name: getattr(self.settings.resources, name).ceiling.plain() for name in self.requests}
+
     @cached_property
     def largest_job(self) -> Resources:
         """What a job requests if it raises each request to its ceiling."""
-        ceilings = {name: getattr(self.settings.resources, name).ceiling.plain() for name in self.requests}
-        return total({name: self.requests[name] | ceilings[name] for name in ceilings}, self.services)
+        return total({name: self.requests[name] | ceiling for name, ceiling in self.ceilings.items()}, self.services)
+
+    @property
+    def extra_kubernetes(self) -> dict[str, Any]:
+        """The `[runners.kubernetes]` table of its `extraConfig`."""
+        return dict(self.extra.get("kubernetes", {}))
 
     @property
     def is_warm(self) -> bool:
@@ -72,16 +81,16 @@ class Runner:
 
     @property
     def is_privileged(self) -> bool:
-        return security.owns_node(self.settings, self.extra.get("kubernetes", {}))
+        return security.owns_node(self.settings, self.extra_kubernetes)
 
     @property
     def patches(self) -> list[Any]:
         """The `pod_spec` entries of its `extraConfig`."""
-        return list(self.extra.get("kubernetes", {}).get("pod_spec", ()))
+        return list(self.extra_kubernetes.get("pod_spec", ()))
 
     @property
     def prepull(self) -> tuple[str, ...]:
-        """The images that its pause pods pull. One with a `$` is known only to a job."""
+        """The images that its pause pods pull. An image with a `$` is left out, as only a job can expand it."""
         wanted = self.settings.warm.prepull
         images = [] if isinstance(wanted, bool) else wanted
         if wanted and not self.settings.external:
@@ -170,9 +179,11 @@ class Fleet:
         """
         settings = self.manager.settings
         proxy = {*PROXIES, *EXCEPTIONS}
-        whole = dict.fromkeys(("node_selector", "tolerations", "node_affinity", "host_aliases"), True)
-        of_proxy = {name: proxy for name in ("env", "secrets_from") if proxy & getattr(settings, name).keys()}
-        where = settings.model_dump_json(include={**whole, **of_proxy}, exclude_defaults=True)
+        fields: dict[str, Any] = dict.fromkeys(("node_selector", "tolerations", "node_affinity", "host_aliases"), True)
+        for name in ("env", "secrets_from"):  # Of the variables, only those for a proxy count.
+            if proxy & getattr(settings, name).keys():
+                fields[name] = proxy
+        where = settings.model_dump_json(include=fields, exclude_defaults=True)
         return names.digest(self.stack.gitlab_ca or "", settings.wanted_pool or "", where, length=12)
 
     @property
@@ -228,7 +239,7 @@ class Fleet:
 
     @property
     def confines_watcher(self) -> bool:
-        """Whether pause pods share a namespace with jobs, which the watcher's right to annotate them would reach."""
+        """Whether an admission policy must keep the watcher, which may annotate pause pods, off jobs beside them."""
         return any(runner.is_warm for runner in self.own_runners)
 
     @property
@@ -245,6 +256,10 @@ class Fleet:
     def most_nodes(self) -> int:
         """How many nodes there are when every pool is at its `maxNodes`."""
         return sum(pool.settings.max_nodes for pool in self.pools.values())
+
+    def keeps_to_our_pools(self, runner: Runner) -> bool:
+        """False if the runner's jobs may also land on nodes that the stack does not make, and so knows nothing of."""
+        return bool(runner.named_pools) or self.mode == "create"
 
     def protects(self, runner: Runner) -> bool:
         """Whether a deploy must refuse to remove this runner."""

@@ -1,4 +1,4 @@
-"""Names that keep two stacks apart and fit Google's and Kubernetes' limits. State depends on every one."""
+"""Names that keep two stacks apart and fit Google's and Kubernetes' limits. Users' Pulumi state holds each one."""
 
 import hashlib
 import re
@@ -13,7 +13,7 @@ NAT_ANNOTATION = "warmfleet/nat"  # on the manager's namespace
 JOBS_ANNOTATION = "warmfleet/jobs"  # on an external runner's pause namespace: the API path that lists its job pods
 PAUSE_PRIORITY = -10  # the lowest for which the autoscaler still adds a node
 
-# In a runner's namespace.
+# The names of objects in a runner's namespace.
 JOB_ACCOUNT = "job"
 JOB_SECRETS = "job-secrets"
 REGISTRY_LOGINS = "registry-logins"
@@ -61,6 +61,10 @@ def is_cache_bucket(name: str) -> bool:
 def priority_class(fleet: str, priority: int) -> str:
     """A PriorityClass is named for its value, which Kubernetes does not let change."""
     return f"{fleet}-jobs-{priority}"
+
+
+def pause_priority_class(fleet: str) -> str:
+    return f"{fleet}-pause"
 
 
 def token_variable(runner: str) -> str:

@@ -9,7 +9,6 @@ from warmfleet.text.words import counted, some
 
 # Annotations of a pause Deployment, by which `warmfleet boost` knows a runner's room without the stack file.
 ROOM, HELD_BY = "warmfleet/room", "warmfleet/held-by"
-_ZONES_OF_A_NEW_CLUSTER = 3
 _MOST_NAMES = 4
 
 
@@ -21,7 +20,7 @@ def annotations(fleet: Fleet, runner: Runner) -> dict[str, str]:
 def of(fleet: Fleet, runner: Runner) -> int | None:
     """How many slots the runner's pools hold. None if it may also use nodes that we do not know or cannot size."""
     per_node = [runner.jobs_per_node(pool) or 0 for pool in runner.pools]
-    if not per_node or not all(per_node) or not (runner.named_pools or fleet.mode == "create"):
+    if not per_node or not all(per_node) or not fleet.keeps_to_our_pools(runner):
         return None
     slots = sum(pool.settings.max_nodes * each for pool, each in zip(runner.pools, per_node, strict=True))
     return min(slots, _zones(fleet, runner)) if runner.one_job_per == ZONE else slots
@@ -46,4 +45,4 @@ def hold(pools: Sequence[Pool]) -> str:
 def _zones(fleet: Fleet, runner: Runner) -> int:
     zones = len({zone for pool in runner.pools for zone in pool.zones})
     gke_picks = fleet.mode == "create" and not any(pool.settings.zones for pool in runner.pools)
-    return min(zones, _ZONES_OF_A_NEW_CLUSTER) if gke_picks else zones
+    return min(zones, fleet.usual_zone_count) if gke_picks else zones

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from warmfleet.config import extra_config
 from warmfleet.config.codes import Error, Warn
@@ -19,7 +18,7 @@ _NAT_PORTS_PER_ADDRESS = 64512
 def problems(fleet: Fleet) -> Iterator[Problem]:
     table = extra_config.manager_table(fleet.manager.settings.extra_config)
     for problem in extra_config.manager_problems(table):
-        yield replace(problem, path="manager.extraConfig", cause=f"{problem.path} {problem.cause}")
+        yield extra_config.reported_at("manager.extraConfig", problem)
     if fleet.mode == "kubeconfig":
         if fleet.stack.pools:
             fix = "Remove them, or use cluster.mode: attach to add pools to a GKE cluster."
@@ -52,7 +51,7 @@ def _google(fleet: Fleet) -> Iterator[Problem]:
         if away := [zone for zone in pool.settings.zones if not zone.startswith(f"{fleet.region}-")]:
             cause = f"{', '.join(away)} is outside the cluster's region, {fleet.region}."
             yield Error.WRONG_LOCATION.at(f"pools.{pool.name}.zones", cause, "Use zones of that region.")
-        elif pool.settings.gpu and not pool.settings.zones and fleet.location == fleet.region:
+        elif pool.settings.gpu and not pool.settings.zones and fleet.is_regional:
             cause = "is not set, and the pool cannot be made unless each of the cluster's zones has its GPU."
             fix = f"Choose from: gcloud compute accelerator-types list --filter name={pool.settings.gpu.type}"
             yield Warn.GPU_ZONES_UNSET.at(f"pools.{pool.name}.zones", cause, fix)
@@ -61,8 +60,10 @@ def _google(fleet: Fleet) -> Iterator[Problem]:
 def _machine_types(fleet: Fleet) -> Iterator[Problem]:
     """Any type deploys, as Google sells more than we know; but one that is close to a known one is likelier a slip."""
     for pool in fleet.pools.values():
+        if pool.machine:
+            continue
         written = pool.settings.machine_type
-        siblings = [] if pool.machine else [m for m in catalogue() if family(m) == family(written)]
+        siblings = [name for name in catalogue() if family(name) == family(written)]
         if match := nearest(written, siblings, 0.9):
             cause = f'"{written}" is not a type that we know, so its size is not checked and it has no price.'
             yield Warn.UNKNOWN_MACHINE.at(f"pools.{pool.name}.machineType", cause, f'Did you mean "{match}"?')

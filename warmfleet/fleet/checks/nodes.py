@@ -8,7 +8,7 @@ from warmfleet.fleet.model import Fleet, Runner
 
 
 def problems(fleet: Fleet, runner: Runner) -> Iterator[Problem]:
-    if not runner.named_pools and fleet.mode != "create":
+    if not fleet.keeps_to_our_pools(runner):
         return
     if wanted := runner.settings.runtime_class_name:
         path = f"runners.{runner.name}.runtimeClassName"
@@ -21,8 +21,8 @@ def problems(fleet: Fleet, runner: Runner) -> Iterator[Problem]:
         else:
             cause = f'"{wanted}" works only if its handler is runc: the nodes of warmfleet\'s pools have no other.'
             yield Warn.RUNTIME_MAY_BE_MISSING.at(path, cause, fix)
-    for volume in runner.extra.get("kubernetes", {}).get("volumes", {}).get("host_path", ()):
-        # The runner takes the mount's own path if the volume gives none on the host.
+    for volume in runner.extra_kubernetes.get("volumes", {}).get("host_path", ()):
+        # GitLab Runner takes the mount's own path if the volume gives none on the host.
         if str(volume.get("host_path") or volume.get("mount_path")).endswith("/docker.sock"):
             cause = "mounts the node's Docker socket, but the nodes of warmfleet's pools run no Docker."
             fix = "Remove the volume, and set docker: true to build with a docker:dind service."

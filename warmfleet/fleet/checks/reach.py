@@ -31,15 +31,13 @@ def problems(fleet: Fleet, runner: Runner) -> Iterator[Problem]:
         cause = 'has no placement, and there is no pool "spot" or "on-demand" to use by default.'
         yield Error.NO_POOL.at(path, cause, f"Name its pools, from: {', '.join(fleet.pools)}.")
         return
-    # A cluster that we attach to has nodes that we know nothing of.
-    elsewhere = fleet.mode == "attach" and not runner.named_pools
     reachable = {pool.name for pool in runner.reachable}
     out = [fleet.pools[name] for name in runner.named_pools or fleet.pools if name not in reachable]
     reasons = "".join(f'"{pool.name}": {runner.placement.why_not(pool)}.\n' for pool in out)
     if not runner.reachable:
         code: Code = Error.NO_POOL
         cause = "can reach no pool, so its jobs would never start."
-        if elsewhere:
+        if not fleet.keeps_to_our_pools(runner):
             code, cause = Warn.OTHER_NODES_ONLY, "can reach none of this stack's pools."
         yield code.at(path, cause, f"{reasons}Name its pools, or make its placement and a pool agree.")
     elif out and runner.named_pools:
@@ -97,7 +95,7 @@ def _compute_class(fleet: Fleet, runner: Runner, path: str) -> Iterator[Problem]
         )
     for other in fleet.runners.values():
         shared = [pool for pool in runner.named_pools if pool in other.named_pools]
-        # Of two runners that clash, only the later is told. A retired one is never checked, so its rival is.
+        # A clash is reported once: for the later runner by name or, if the other is retired, for this one.
         told_once = other.name < runner.name or other.settings.retired
         if shared and other.compute_class and other.named_pools != runner.named_pools and told_once:
             cause = f'pool "{shared[0]}" is also in the class of {other.name}, and a pool can be in one class only.'

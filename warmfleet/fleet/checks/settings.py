@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 
 from warmfleet.config import extra_config, pod_spec
 from warmfleet.config.codes import Error, Warn
@@ -15,7 +14,18 @@ from warmfleet.fleet.model import Fleet, Runner
 
 
 def problems(fleet: Fleet, runner: Runner) -> Iterator[Problem]:
-    path, settings = f"runners.{runner.name}", runner.settings
+    path = f"runners.{runner.name}"
+    yield from _presets(fleet, runner, path)
+    if fleet.mode == "kubeconfig":
+        yield from _needing_google(runner, path)
+    if runner.is_warm:
+        yield from _pod_affinities(runner, path)
+    if runner.extra and not runner.settings.external:  # An external runner has no entry in config.toml to check.
+        yield from _extra_config(fleet, runner, f"{path}.extraConfig")
+
+
+def _presets(fleet: Fleet, runner: Runner, path: str) -> Iterator[Problem]:
+    settings = runner.settings
     if settings.non_root and (settings.privileged or settings.docker):
         yield Error.CONFLICTING_SETTINGS.at(
             f"{path}.nonRoot", "cannot be set with privileged or docker.", "Remove one of them."
@@ -27,30 +37,34 @@ def problems(fleet: Fleet, runner: Runner) -> Iterator[Problem]:
         if is_set and fleet.manager.settings.version.startswith("18.10."):
             cause = "needs a seccomp profile, which 18.10 cannot set."
             yield Error.CONFLICTING_SETTINGS.at(f"{path}.{key}", cause, "Raise manager.version.")
-    if fleet.mode == "kubeconfig":
-        if settings.google_identity is True:
-            cause = "cannot make an account in kubeconfig mode."
-            yield Error.NOT_IN_THIS_MODE.at(
-                f"{path}.googleIdentity", cause, "Give the address of one, and bind it yourself."
-            )
-        if settings.cache_days and "cache_days" in settings.model_fields_set:
-            cause = "cannot make a bucket in kubeconfig mode."
-            yield Error.NOT_IN_THIS_MODE.at(
-                f"{path}.cacheDays", cause, "Remove it. For a cache of your own, use extraConfig."
-            )
+
+
+def _needing_google(runner: Runner, path: str) -> Iterator[Problem]:
+    settings = runner.settings
+    if settings.google_identity is True:
+        cause = "cannot make an account in kubeconfig mode."
+        fix = "Give the address of one, and bind it yourself."
+        yield Error.NOT_IN_THIS_MODE.at(f"{path}.googleIdentity", cause, fix)
+    if settings.cache_days and "cache_days" in settings.model_fields_set:
+        cause = "cannot make a bucket in kubeconfig mode."
+        fix = "Remove it. For a cache of your own, use extraConfig."
+        yield Error.NOT_IN_THIS_MODE.at(f"{path}.cacheDays", cause, fix)
+
+
+def _pod_affinities(runner: Runner, path: str) -> Iterator[Problem]:
+    """Pause pods carry no pod affinity of the runner's, unless all that it asks for is one job on each node."""
+    settings = runner.settings
     for key, affinity in (("podAffinity", settings.pod_affinity), ("podAntiAffinity", settings.pod_anti_affinity)):
         terms = affinity.required_during_scheduling_ignored_during_execution if affinity else []
         slots_follow_it = key == "podAntiAffinity" and len(terms) == 1 and runner.one_job_per == node_labels.HOSTNAME
-        if runner.is_warm and terms and not slots_follow_it:
+        if terms and not slots_follow_it:
             cause = "is required, so a job may be unable to use a warm slot."
             yield Warn.AFFINITY_SKIPS_SLOTS.at(f"{path}.{key}", cause, "Make it preferred.")
-    if runner.extra and not settings.external:  # An external runner has no entry in config.toml to check.
-        yield from _extra_config(fleet, runner, f"{path}.extraConfig")
 
 
 def _extra_config(fleet: Fleet, runner: Runner, path: str) -> Iterator[Problem]:
     for problem in extra_config.runner_problems(runner.extra):
-        yield replace(problem, path=path, cause=f"{problem.path} {problem.cause}")
+        yield extra_config.reported_at(path, problem)
     kubernetes = config_toml.entry(fleet, runner)["kubernetes"]
     yield from _security(runner, kubernetes, path)
     yield from _images(runner, kubernetes, path)
@@ -61,7 +75,7 @@ def _extra_config(fleet: Fleet, runner: Runner, path: str) -> Iterator[Problem]:
 
 
 def _security(runner: Runner, kubernetes: Table, path: str) -> Iterator[Problem]:
-    access = list(security.host_access(runner.extra.get("kubernetes", {})))
+    access = list(security.host_access(runner.extra_kubernetes))
     if access and not kubernetes.get("privileged"):
         cause = f"{access[0]} gives jobs a hold on their node, so the runner counts as privileged."
         yield Warn.HOST_ACCESS.at(path, cause, "Remove it if they can do without.")

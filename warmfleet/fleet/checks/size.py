@@ -33,7 +33,7 @@ _AMOUNTS = (
 
 def problems(runner: Runner) -> Iterator[Problem]:
     path = f"runners.{runner.name}"
-    told = set()
+    told = set()  # Pools whose nodes are alike are reported once.
     for pool in runner.reachable:
         shape = (pool.settings.machine_type, pool.free, pool.gpus)
         # Hand-written placement may well reach pools that only other runners' jobs fit on.
@@ -41,7 +41,7 @@ def problems(runner: Runner) -> Iterator[Problem]:
         if shape not in told:
             told.add(shape)
             yield from (code.at(path, cause, fix) for cause, fix in _too_large(runner, pool))
-            yield from _stranded(runner, pool, path)
+            yield from _underused(runner, pool, path)
     with_service = slot.total(runner.requests, 1)
     if runner.pools and runner.settings.resources.service.plain() and not _fits_somewhere(runner, with_service):
         cause = f"a job with one service needs {with_service}, which fits on none of its pools."
@@ -79,17 +79,18 @@ def _too_large(runner: Runner, pool: Pool) -> Iterator[tuple[str, str]]:
 
 
 def _larger(runner: Runner, pool: Pool, amount: _Amount) -> str:
+    """Words for how to give the pool's nodes enough of this amount."""
     if amount.field == "disk" and pool.settings.local_ssds:
         return f"raise pools.{pool.name}.localSsds"
     if amount.field == "disk" and pool.machine:
         sizes = range(pool.settings.disk_gb // 10 * 10 + 10, 65536, 10)
         enough = next((gb for gb in sizes if pool.machine.free(gb).disk >= runner.slot.disk), None)
-        return f"raise pools.{pool.name}.diskGb{f' to {enough}' if enough else ''}"
+        return f"raise pools.{pool.name}.diskGb to {enough}" if enough else f"raise pools.{pool.name}.diskGb"
     machine = machines.cheapest_for(runner.slot, pool.settings.machine_type, pool.settings.disk_gb)
     return f"use {machine.name if machine else 'a larger machine'}"
 
 
-def _stranded(runner: Runner, pool: Pool, path: str) -> Iterator[Problem]:
+def _underused(runner: Runner, pool: Pool, path: str) -> Iterator[Problem]:
     jobs = runner.jobs_per_node(pool)
     if not jobs or not pool.free or runner.slot.gpus:
         return
@@ -106,8 +107,7 @@ def _stranded(runner: Runner, pool: Pool, path: str) -> Iterator[Problem]:
 
 
 def _ceilings(runner: Runner, path: str) -> Iterator[Problem]:
-    ceilings = {name: getattr(runner.settings.resources, name).ceiling.plain() for name in runner.requests}
-    for name, ceiling in ceilings.items():
+    for name, ceiling in runner.ceilings.items():
         for key, most in ceiling.items():
             if quantity.parse(most) < quantity.parse(request := runner.requests[name].get(key, "0")):
                 yield Error.CONFLICTING_SETTINGS.at(

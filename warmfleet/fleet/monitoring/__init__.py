@@ -1,9 +1,9 @@
 """The alerts and the dashboard, each defined once, in PromQL that Prometheus and Cloud Monitoring both run."""
 
+from warmfleet.config.alerts import MANAGED_PROMETHEUS
 from warmfleet.fleet.model import Fleet
 
-ENDPOINT = {"port": "metrics", "interval": "60s"}  # of the manager and the watcher, as a monitor names it
-_MANAGED_PROMETHEUS = "gmp-system"
+ENDPOINT = {"port": "metrics", "interval": "60s"}  # how a PodMonitor scrapes the manager and the watcher
 
 
 def scope(fleet: Fleet, *, in_cloud_monitoring: bool) -> str:
@@ -16,7 +16,7 @@ def scrapers(fleet: Fleet) -> list[str]:
     """The namespaces whose pods may read the manager's and the watcher's metrics."""
     namespaces, alerts = {fleet.manager.settings.metrics_namespace}, fleet.stack.alerts
     if alerts and alerts.in_cloud_monitoring:
-        namespaces.add(_MANAGED_PROMETHEUS)
+        namespaces.add(MANAGED_PROMETHEUS)
     if alerts and alerts.prometheus:
         namespaces.add(alerts.prometheus.namespace)
     return sorted(namespaces)
