@@ -28,9 +28,7 @@ def main() -> None:
     cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")  # what we print is also saved as YAML and Markdown
     _start_quickly()
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-    app.callback(help="Check, explain, import and tune a fleet of GitLab runners. `pulumi up` deploys it.")(
-        lambda: None
-    )
+    app.callback()(_about)
     # Only the command that was asked for is loaded, so that it does not wait for another's libraries.
     asked_for = [name for name in sys.argv[1:2] if name in COMMANDS]
     for name in asked_for or COMMANDS:
@@ -40,6 +38,11 @@ def main() -> None:
     except Refusal as refusal:
         print(refusal, file=sys.stderr)
         sys.exit(1)
+
+
+def _about() -> None:
+    """Check, explain, import and tune a fleet of GitLab runners. `pulumi up` deploys it."""
+    # Without a callback, typer would take the one command that is loaded for the whole program.
 
 
 def _start_quickly() -> None:

@@ -31,8 +31,10 @@ class Refusal(ValueError):  # noqa: N818
     """Input that cannot work. Its text is for the user, and needs no traceback."""
 
     def __init__(self, *problems: Problem) -> None:
-        more = [f"And {len(problems) - MOST_SHOWN:,} more."] if len(problems) > MOST_SHOWN else []
-        super().__init__("\n".join([*map(str, problems[:MOST_SHOWN]), *more]))
+        lines = [str(problem) for problem in problems[:MOST_SHOWN]]
+        if len(problems) > MOST_SHOWN:
+            lines.append(f"And {len(problems) - MOST_SHOWN:,} more.")
+        super().__init__("\n".join(lines))
         self.problems = problems
 
 

@@ -38,7 +38,8 @@ def seconds(text: str) -> int:
 
 def duration_text(seconds: int) -> str:
     """The duration as Go writes it, without the parts that are zero."""
-    return re.sub(r"(?<!\d)0[hms]", "", f"{seconds // 3600}h{seconds // 60 % 60}m{seconds % 60}s") or "0s"
+    parts = {"h": seconds // 3600, "m": seconds // 60 % 60, "s": seconds % 60}
+    return "".join(f"{number}{unit}" for unit, number in parts.items() if number) or "0s"
 
 
 def cpu_text(millicores: int) -> str:

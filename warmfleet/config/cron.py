@@ -17,7 +17,10 @@ _LONGEST_MONTHS = (31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
 @cache
 def period(text: str) -> Period:
     fields = text.lower().split()
-    if len(text) > 500 or len(fields) != 5 or not all(allowed := list(map(_values, fields, FIELDS))):
+    allowed = []
+    if len(text) <= 500 and len(fields) == len(FIELDS):
+        allowed = [_values(field, name) for field, name in zip(fields, FIELDS, strict=True)]
+    if not allowed or not all(allowed):
         raise refuse(f'"{text[:80]}" is not a cron period.', _FORM)
     result = Period(" ".join(fields), *allowed)
     if result.days != FIELDS["days"] and result.weekdays != FIELDS["weekdays"]:
@@ -32,7 +35,7 @@ def period(text: str) -> Period:
 
 @cache
 def _values(field: str, name: str) -> frozenset[int]:
-    """What one field allows, or nothing if it is malformed. Periods repeat their fields, and croniter is slow."""
+    """What one field allows, or nothing if it is malformed. It is cached, as croniter is slow and fields recur."""
     # croniter also takes L and #, which GitLab does not.
     if not re.fullmatch(rf"{_ITEM}(?:,{_ITEM})*", field):
         return frozenset()
@@ -45,7 +48,7 @@ def _values(field: str, name: str) -> frozenset[int]:
 
 
 def _single_values(field: str) -> str:
-    """croniter reads `7-7` as the whole cycle; cron reads it as 7."""
+    """The field with each range such as `7-7` written as `7`, since croniter would read it as the whole cycle."""
 
     def single(item: str) -> str:
         first, dash, last = item.partition("/")[0].partition("-")

@@ -22,6 +22,6 @@ def inherited(defaults: dict[str, Any]) -> dict[str, Any]:
     """The part of `runnerDefaults` that an external runner takes."""
     taken = {key: value for key, value in defaults.items() if key in KEYS}
     warm = taken.get("warm")
-    if isinstance(warm, dict) and not isinstance(warm.get("prepull"), list):  # `true` stands for our manager's images
+    if isinstance(warm, dict) and not isinstance(warm.get("prepull"), list):  # `true` means our own manager's images
         taken["warm"] = {key: value for key, value in warm.items() if key != "prepull"}
     return taken

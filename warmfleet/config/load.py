@@ -97,7 +97,7 @@ def _misplaced(source: Source) -> Iterator[Problem]:
             continue
         misspelt = bool(nearest(namespace, ["warmfleet"], 0.85)) and namespace != source.project
         if misspelt or namespace == source.project:
-            # A program of the user's own may well have a `cluster` setting.
+            # A program of the user's own may well have a setting such as `cluster`, so that is only a warning.
             may_be_theirs = not misspelt and name not in ("runners", "pools", defaults.KEY)
             code = Warn.UNREAD_KEY if may_be_theirs else Error.INVALID_SETTING
             yield code.at(key, "is not read by warmfleet.", f'Did you mean "{PREFIX}{name}"?')
@@ -116,14 +116,16 @@ def _pool_names(data: dict[str, object]) -> list[str] | None:
 def _needs_token(runner: object) -> bool:
     if not isinstance(runner, dict):
         return True
+    # The runner has not been validated yet, so these are all the ways in which pydantic lets true be written.
     retired = str(runner.get("retired")).lower() in ("true", "yes", "on", "1", "y", "t")
     return not retired and not runner.get("tokenFrom")
 
 
 def _sound_part(data: dict[str, Any], error: ValidationError) -> Stack | None:
     """The stack without what is broken or rests on something broken, so that the rest can still be checked."""
-    broken: dict[str, set[str | int]] = {"pools": set(), "runners": set()}  # these are left out one by one
-    lost = set()  # any other key is left out whole
+    # A broken pool or runner is left out alone. Any other key with a mistake in it is left out whole.
+    broken: dict[str, set[str | int]] = {"pools": set(), "runners": set()}
+    lost = set()
     for key, *inner in (detail["loc"] for detail in error.errors()):
         if key in broken and inner:
             broken[str(key)].add(inner[0])
@@ -137,6 +139,7 @@ def _sound_part(data: dict[str, Any], error: ValidationError) -> Stack | None:
     stack = Stack.model_validate(sound)
     if not broken["pools"]:
         return stack
+    # Nothing that may use a broken pool can be judged.
     if stack.manager.wanted_pool not in sound["pools"]:
         return None
     runners = {

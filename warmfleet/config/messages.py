@@ -43,7 +43,8 @@ _ELSEWHERE = {
 
 def problems(error: ValidationError) -> Iterator[Problem]:
     seen: set[str] = set()
-    # For `true or an address`, pydantic reports on both; the one about the address says more.
+    # A setting that takes a boolean or something else gets an error for each. The one about the boolean says less,
+    # so it is sorted last, and dropped if the setting has another.
     for detail in sorted(error.errors(), key=lambda detail: detail["loc"][-1:] == ("bool",)):
         location, owner = _locate(detail["loc"])
         path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location).lstrip(".")
@@ -67,20 +68,24 @@ def problem_with(model: type[Model], key: str, value: Any) -> Problem | None:
 
 
 def _retell(detail: ErrorDetails, owner: type[Model]) -> tuple[str, str]:
+    """The cause and the fix for one of pydantic's own errors. `owner` is the model that has the key."""
     kind, context = detail["type"], detail.get("ctx", {})
     fields = [str(field.alias) for field in owner.model_fields.values()]
     key = str(detail["loc"][-1]) if detail["loc"] else ""
     about = descriptions.of(owner).get(key, "")
     if kind == "extra_forbidden":
         known = [*fields, *(secrets.KEYS if owner is Stack else ())]
-        exact = nearest(key, known, cutoff=0.9)
-        return "is not a setting.", _ELSEWHERE[key] if key in _ELSEWHERE and not exact else suggest(key, known)
+        if key in _ELSEWHERE and not nearest(key, known, cutoff=0.9):
+            return "is not a setting.", _ELSEWHERE[key]
+        return "is not a setting.", suggest(key, known)
     if kind == "missing":
         return "is missing.", f"Set it. {about}".strip()
     if kind == "literal_error":
         written = str(detail["input"])[:80]
         return f'cannot be "{written}".', suggest(written, re.findall(r"'([^']*)'", context["expected"]))
-    return _CAUSES[kind].format(**context) if kind in _CAUSES else f"{detail['msg']}.", about
+    if kind in _CAUSES:
+        return _CAUSES[kind].format(**context), about
+    return f"{detail['msg']}.", about
 
 
 def _locate(location: Location) -> tuple[Location, type[Model]]:

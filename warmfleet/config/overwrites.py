@@ -8,6 +8,7 @@ import re
 CAUSE = "lets a job rewrite the labels and annotations that protect it."
 FIX = 'Begin it with ^ and name the keys that jobs may set, as in "^(team|owner)=".'
 _OURS = ("warmfleet/", "cluster-autoscaler.")
+# One piece of a regular expression: a `structure` such as a bracket or a repeat, or else what matches one character.
 _TOKEN = re.compile(
     r"(?P<structure>\(\?[is]*[:)]|\(\?P<\w+>|\{\d+,?\d*\}|\\A|[()|^$*+?])"
     r"|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^]\\])*+\]|\\x\w\w|\\\d+|\\.|.",

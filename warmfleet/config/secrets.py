@@ -25,6 +25,7 @@ _invalid = Error.INVALID_SECRET.at
 
 
 def table(source: Source, key: str) -> dict[str, object]:
+    """What the stack sets under one of the `KEYS`, by name."""
     value = source.get(PREFIX + key)
     return {name: inner for name, inner in value.items() if inner is not None} if isinstance(value, dict) else {}
 
@@ -85,7 +86,7 @@ def _storage_problems(source: Source, key: str) -> Iterator[Problem]:
         cause = "is in plain text, where anyone who reads the file or a preview can see it."
         yield _invalid(key, cause, f"Replace what may have leaked, then set each again: {command}")
     elif UNREADABLE in (leaves := _leaves(value, key)).values():
-        # Pulumi tells a program only whether a whole key is secret, so a preview cannot refuse this.
+        # Only the file shows a plain value among encrypted ones: Pulumi tells a program just that the key is secret.
         for path, leaf in leaves.items():
             if leaf and leaf != UNREADABLE:
                 fix = "Replace it if it may have leaked, and set it again with --secret."
@@ -141,9 +142,13 @@ def _of_an_external_runner(key: str, name: str, code: Code) -> Problem:
 
 
 def _leaves(value: object, path: str) -> dict[str, object]:
+    """Each value that is not itself a map, by its dotted path."""
     if not isinstance(value, dict):
         return {path: value}
-    return {leaf: found for key, inner in value.items() for leaf, found in _leaves(inner, f"{path}.{key}").items()}
+    found: dict[str, object] = {}
+    for key, inner in value.items():
+        found |= _leaves(inner, f"{path}.{key}")
+    return found
 
 
 def _set_login(host: str) -> str:

@@ -14,9 +14,10 @@ class Source:
     values: Mapping[str, object]  # by full key, as in `warmfleet:pools` and `gcp:region`
     secret_keys: frozenset[str] = frozenset()  # those with an encrypted value at any depth
     project: str = "warmfleet"  # the namespace of keys that were written with none
-    unseen: tuple[str, ...] = ()  # offline, the ESC environments that may set more
-    written: Mapping[str, object] = field(default_factory=dict)  # offline, the values with their ciphertext
-    from_project: frozenset[str] = frozenset()  # offline, the keys that Pulumi.yaml gives
+    # The rest is filled in only when a stack file is read without Pulumi.
+    unseen: tuple[str, ...] = ()  # the ESC environments that may set more
+    written: Mapping[str, object] = field(default_factory=dict)  # the values with their ciphertext
+    from_project: frozenset[str] = frozenset()  # the keys that Pulumi.yaml gives
 
     def get(self, key: str) -> object:
         """Pulumi passes an object as JSON, and an empty key as an empty string."""

@@ -23,7 +23,7 @@ _SET_CA = "Run: pulumi config set warmfleet:gitlabCa < ca.pem"
 
 def _url(text: str) -> str:
     url = text.strip().rstrip("/")
-    # Never quoted back, as it may hold a password. The runner would expand a `$`.
+    # No error quotes the address, as it may hold a password. A `$` is refused, since GitLab Runner would expand it.
     if not re.fullmatch(r"https?://(?:[\w.-]+|\[[\da-f:]+\])(?::\d{1,5})?(?:/[\w./~%-]*)?", url, re.ASCII | re.I):
         raise refuse(
             "is not the address of a GitLab instance.", "Write it as https://gitlab.example.com, with no login."

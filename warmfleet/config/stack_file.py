@@ -41,29 +41,18 @@ def has_no_config(document: object) -> bool:
 
 
 def parse(text: bytes | str, name: str, project_path: Path | None = None) -> Source:
-    """The project's file names the project, and may set keys for every stack."""
+    """A stack file's settings. `project_path` is its Pulumi.yaml, which names the project and may set shared keys."""
     project = _project(project_path) if project_path else {}
     namespace = str(project.get("name", "warmfleet"))
     document = first_document(text, name)
-    config = table_at(document, "config")
     shared = {
         key: declared.get("default", declared.get("value")) if isinstance(declared, dict) else declared
         for key, declared in table_at(project, "config").items()
     }
-    is_set_elsewhere = has_no_config(document) and (shared or document.get("environment"))
-    if not (config or is_set_elsewhere) or "runtime" in document:
-        fix = "Give a stack file, such as Pulumi.dev.yaml, with its settings under `config:`."
-        raise refuse("has no stack settings.", fix, at=name)
-    if strays := [key for key in document if key.startswith(("warmfleet:", "gcp:"))]:
-        raise refuse(f"Pulumi ignores {', '.join(strays)} outside `config:`.", "Indent it under `config:`.", at=name)
-    if isinstance(config.get("warmfleet"), dict):
-        fix = "Write each as a key of its own under `config:`, as in `warmfleet:runners:`."
-        raise refuse("Pulumi does not read settings that are nested under `warmfleet:`.", fix, at=name)
+    _require_settings(document, name, project_has_some=bool(shared))
     inline, unseen = _environment(document.get("environment"))
-    shared, inline, config = (
-        {key if ":" in key else f"{namespace}:{key}": value for key, value in each.items()}
-        for each in (shared, inline, config)
-    )
+    shared, inline = _qualified(shared, namespace), _qualified(inline, namespace)
+    config = _qualified(table_at(document, "config"), namespace)
     # The stack's own keys merge into an environment's, and replace the project's whole.
     written = shared | merged(inline, config)
     values = {key: _without_ciphertext(value) for key, value in written.items()}
@@ -74,6 +63,20 @@ def parse(text: bytes | str, name: str, project_path: Path | None = None) -> Sou
     # Pulumi passes a top-level scalar as a string.
     passed = {key: as_text(value) for key, value in values.items()}
     return Source(passed, secret_keys, namespace, unseen, written, frozenset(shared.keys() - {*inline, *config}))
+
+
+def _require_settings(document: Any, name: str, *, project_has_some: bool) -> None:
+    """Refuses a file that is not a stack file, or that has its settings where Pulumi would not read them."""
+    config = table_at(document, "config")
+    is_set_elsewhere = has_no_config(document) and (project_has_some or document.get("environment"))
+    if not (config or is_set_elsewhere) or "runtime" in document:
+        fix = "Give a stack file, such as Pulumi.dev.yaml, with its settings under `config:`."
+        raise refuse("has no stack settings.", fix, at=name)
+    if strays := [key for key in document if key.startswith(("warmfleet:", "gcp:"))]:
+        raise refuse(f"Pulumi ignores {', '.join(strays)} outside `config:`.", "Indent it under `config:`.", at=name)
+    if isinstance(config.get("warmfleet"), dict):
+        fix = "Write each as a key of its own under `config:`, as in `warmfleet:runners:`."
+        raise refuse("Pulumi does not read settings that are nested under `warmfleet:`.", fix, at=name)
 
 
 def _environment(environment: object) -> tuple[dict[str, Any], tuple[str, ...]]:
@@ -88,8 +91,13 @@ def _environment(environment: object) -> tuple[dict[str, Any], tuple[str, ...]]:
     return {key: spelt[key] for key in spelt if key not in computed}, (*unseen, *computed)
 
 
+def _qualified(config: dict[str, Any], namespace: str) -> dict[str, Any]:
+    """The settings by their full keys. A key that is written with no namespace is in the project's."""
+    return {key if ":" in key else f"{namespace}:{key}": value for key, value in config.items()}
+
+
 def _size_as_passed(values: dict[str, object]) -> int:
-    """Pulumi passes the settings as JSON within JSON. This falls short by the length of the secrets."""
+    """Pulumi passes the settings as JSON within JSON. Secrets cannot be read here, so they are not counted."""
     compact = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
     return len(compact({k: v if isinstance(v, str) else compact(v) for k, v in values.items()}).encode())
 

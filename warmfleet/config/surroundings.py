@@ -15,6 +15,7 @@ from warmfleet.incluster.proxy import PROXIES
 GOOGLE_IDENTITY = "iam.gke.io/gcp-service-account"
 GOOGLE_ACCOUNT = r"[a-z0-9-]+@[a-z0-9.-]+\.gserviceaccount\.com"
 MAX_ENTRIES = 100
+_PROXY_ADDRESS = r"(?:(?:https?|socks5h?)://)?(?:[\w.-]+|\[[\da-f:]+\])(?::\d+)?/?"
 
 Text = Annotated[str, Field(max_length=8192), BeforeValidator(as_text), json_types("string", "number", "boolean")]
 Hostname = Annotated[
@@ -54,9 +55,7 @@ def _variable_problem(name: str, value: str) -> Problem | None:
     if name.startswith("CACHE_"):
         fix = "Set it under [runners.cache] in a runner's extraConfig."
         return Problem(name, "is read by `gitlab-runner register` alone, which the manager does not run.", fix)
-    if name in PROXIES and not re.fullmatch(
-        r"(?:(?:(?:https?|socks5h?)://)?(?:[\w.-]+|\[[\da-f:]+\])(?::\d+)?/?)?", value
-    ):
+    if name in PROXIES and value and not re.fullmatch(_PROXY_ADDRESS, value):
         return Problem(name, "is not the address of a proxy.", "Write it as http://proxy.example.com:3128.")
     return None
 

@@ -52,10 +52,10 @@ def documents(text: bytes | str, name: str, repeated: Callable[[str, int], None]
 
 def _check_limits(text: bytes | str, name: str) -> None:
     """Counts what the text stands for without building it, so that a few aliases cannot fill the memory."""
-    total = 0
-    anchors: dict[str | None, tuple[int, int]] = {}  # its size and its depth
-    opened: list[tuple[str | None, int]] = []
-    depths = [0]  # of what each open collection holds so far
+    total = 0  # of the values so far, where a long scalar counts as several
+    anchors: dict[str | None, tuple[int, int]] = {}  # the size and the depth of what each anchor stands for
+    opened: list[tuple[str | None, int]] = []  # for each list or map that is open: its anchor, and `total` at its start
+    depths = [0]  # for the document and each of those: how deep its content goes so far
     for event in yaml.parse(text, _Loader):
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, total))
@@ -91,7 +91,7 @@ class _Loader(yaml.CSafeLoader):
     }
 
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
-        """Keys are text, as they were typed."""
+        """Keeps each key as the text that was typed, and finds any that comes twice."""
         if getattr(node, "flattened", False):
             return
         node.flattened = True  # type: ignore[attr-defined]

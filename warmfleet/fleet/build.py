@@ -48,7 +48,7 @@ def _pools(stack: Stack, fleet_id: str, location: str, daemonsets: Resources) ->
         if (name := _compute_class(runner, declared, fleet_id))
         for pool in _named_pools(runner, declared)
     }
-    # Which zones of a region GKE picks is not known beforehand.
+    # Which zones of a region GKE picks is not known beforehand, so a pool may be in any that regions usually have.
     zones = (location,) if location.count("-") == 2 else tuple(f"{location}-{letter}" for letter in "abcdf")
     placements = [Placement.written(each) for each in (stack.manager, *stack.runners.values())]
     selected = {label for placement in placements for label in placement.labels}

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from warmfleet.config.external import External
 from warmfleet.fleet.model import Runner
+from warmfleet.fleet.placement import Placement
 from warmfleet.incluster.schedule import FIELDS, UNLIMITED, DateRange, Period, Policy, Schedule
 from warmfleet.text.words import counted, rate, runs
 
@@ -22,12 +23,20 @@ def where(runner: Runner) -> str:
     """Where its jobs go."""
     if runner.settings.retired:
         return "retired: takes no new jobs"
-    placement = runner.placement
-    if runner.pools:
-        words = f"pool {runner.pools[0].name}"
-        for before, pool in pairwise(runner.pools[:_MOST_POOLS]):
-            words += f"{', then' if placement.score(before) > placement.score(pool) else ' or'} {pool.name}"
-        return f"{words}, and {len(runner.pools) - _MOST_POOLS} more" if runner.pools[_MOST_POOLS:] else words
+    return _pools(runner) if runner.pools else _nodes(runner.placement)
+
+
+def _pools(runner: Runner) -> str:
+    score = runner.placement.score
+    words = f"pool {runner.pools[0].name}"
+    for before, pool in pairwise(runner.pools[:_MOST_POOLS]):
+        words += f", then {pool.name}" if score(before) > score(pool) else f" or {pool.name}"
+    if len(runner.pools) > _MOST_POOLS:
+        words += f", and {len(runner.pools) - _MOST_POOLS} more"
+    return words
+
+
+def _nodes(placement: Placement) -> str:
     wanted = [f"{key}={value}" for key, value in placement.node_selector.items()]
     if placement.required:
         terms = " or ".join(map(str, placement.required))
@@ -36,7 +45,7 @@ def where(runner: Runner) -> str:
     if placement.preferred:
         words += f", preferring {' or '.join(str(each.preference) for each in placement.preferred)}"
     if placement.tolerations:
-        taints = (f"{t.key or 'every taint'}{f'={t.value}' if t.value else ''}" for t in placement.tolerations)
+        taints = (f"{t.key}={t.value}" if t.value else t.key or "every taint" for t in placement.tolerations)
         words += f", tolerating {' and '.join(taints)}"
     return words
 
@@ -50,16 +59,16 @@ def when(schedule: Schedule) -> list[str]:
     """When it is warm: a line for each policy, with the one that wins first."""
     policies = list(schedule.policies)
     while policies and not (policies[0].idle_count or policies[0].scale_factor):
-        policies.pop(0)  # no match means none anyway
+        policies.pop(0)  # A first policy that asks for no slots is the same as no match.
     if not policies and not schedule.rate:
         return ["never: a job with no free node waits for one"]
-    lines = [
-        ("otherwise " if rank else "") + _policy(each, schedule.max_pods)
-        for rank, each in enumerate(reversed(policies))
-    ]
+    lines, opening = [], ""
     if schedule.rate:
-        aim = f"as many slots as give {rate(schedule.rate)} of jobs a ready node"
-        lines = [aim, *(f"at least {line}" for line in lines[:1]), *lines[1:]]
+        lines.append(f"as many slots as give {rate(schedule.rate)} of jobs a ready node")
+        opening = "at least "
+    for policy in reversed(policies):
+        lines.append(opening + _policy(policy, schedule.max_pods))
+        opening = "otherwise "
     if schedule.max_pods:
         lines.append(f"never more than {counted(schedule.max_pods, 'slot')}")
     if schedule.lead_minutes and policies:
@@ -72,7 +81,7 @@ def _policy(policy: Policy, max_pods: int) -> str:
     words = f"{counted(slots, 'slot')} {' and '.join(map(_period, policy.periods))}"
     if policy.dates:
         words += f" on {_dates(policy.dates)}"
-    if policy.dates or policy.except_dates or any(period[1:] != tuple(FIELDS.values()) for period in policy.periods):
+    if policy.dates or policy.except_dates or not all(map(_is_always, policy.periods)):
         words += f" {policy.timezone}"
     if policy.except_dates:
         words += f", except {_dates(policy.except_dates)}"
@@ -82,14 +91,18 @@ def _policy(policy: Policy, max_pods: int) -> str:
     return words + (f", held for {policy.idle_minutes} min" if policy.idle_minutes else "")
 
 
+def _is_always(period: Period) -> bool:
+    return all(getattr(period, name) == values for name, values in FIELDS.items())
+
+
 def _period(period: Period) -> str:
     parts = []
     if period.weekdays != FIELDS["weekdays"]:
-        parts.append(_spans([(day - 1) % 7 for day in period.weekdays], _WEEKDAYS.__getitem__))
+        parts.append(_spans([(day - 1) % 7 for day in period.weekdays], lambda day: _WEEKDAYS[day]))
     if period.days != FIELDS["days"]:
         parts.append(f"on day {_spans(period.days, str)}")
     if period.months != FIELDS["months"]:
-        parts.append(f"in {_spans(period.months, calendar.month_abbr.__getitem__)}")
+        parts.append(f"in {_spans(period.months, lambda month: calendar.month_abbr[month])}")
     minutes = runs(period.minutes)
     if period.minutes == FIELDS["minutes"] and period.hours == FIELDS["hours"]:
         return " ".join([*parts, "all day"])

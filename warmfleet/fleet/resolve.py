@@ -48,7 +48,7 @@ def _of_defaults(fleet: Fleet, source: Source) -> set[tuple[str, str]]:
 
 
 def _checked(stack: Stack, source: Source, fleet_id: str) -> tuple[Fleet, list[Problem]]:
-    """The fleet and its problems. One that lacks nothing but room is tried again, with leaner agents on its nodes."""
+    """The fleet and its problems. One that lacks nothing but room is tried again, with less set aside for GKE."""
     fleet = build.fleet_of(stack, source, fleet_id, machines.DAEMONSETS)
     problems = list(checks.problems(fleet))
     if tight_fit.lacks_only_room(fleet, problems):

@@ -21,7 +21,7 @@ def owns_node(runner: RunnerSettings, kubernetes: dict[str, Any]) -> bool:
 
 
 def level(runner: RunnerSettings, kubernetes: dict[str, Any]) -> str:
-    """`kubernetes` is that table of the runner's `extraConfig`."""
+    """One of `LEVELS`. Here and below, `kubernetes` is the `[runners.kubernetes]` table of an `extraConfig`."""
     # BuildKit's container is not privileged, but no other level admits one that AppArmor does not confine.
     if owns_node(runner, kubernetes) or runner.buildkit:
         return "privileged"
@@ -52,6 +52,7 @@ def host_access(kubernetes: dict[str, Any]) -> Iterator[str]:
 
 
 def _tables(kubernetes: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Each security context by its name and, under no name, the like settings that apply to every container."""
     for_all: dict[str, Any] = {
         key: kubernetes[key] for key in ("cap_add", "allow_privilege_escalation") if key in kubernetes
     }

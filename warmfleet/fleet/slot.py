@@ -11,7 +11,7 @@ DEFAULT_REQUESTS = {
     "helper": {"cpu": "100m", "memory": "256Mi", "ephemeral-storage": "256Mi"},
     "service": {"cpu": "250m", "memory": "512Mi", "ephemeral-storage": "512Mi"},
 }
-# The daemon does the building, and keeps the layers.
+# Docker's daemon does the building, and keeps the layers.
 DOCKER_SERVICE = {"cpu": "1", "memory": "2Gi", "ephemeral-storage": "10Gi"}
 BUILDKIT_BUILD = DOCKER_SERVICE  # Its daemon runs in the job's own container.
 MANAGER = {"cpu": "100m", "memory": "256Mi"}
@@ -26,7 +26,9 @@ def requests(runner: RunnerSettings, service_count: int) -> dict[str, dict[str, 
         written = {name: getattr(runner.resources, name).requests_or({}) for name in DEFAULT_REQUESTS}
         if total(written, service_count, runner.gpus) != Resources():
             return written
-    defaults = DEFAULT_REQUESTS | ({"service": DOCKER_SERVICE} if runner.docker else {})
+    defaults = dict(DEFAULT_REQUESTS)
+    if runner.docker:
+        defaults["service"] = DOCKER_SERVICE
     if runner.buildkit:
         defaults["build"] = BUILDKIT_BUILD
     return {name: getattr(runner.resources, name).requests_or(default) for name, default in defaults.items()}

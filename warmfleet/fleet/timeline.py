@@ -32,8 +32,12 @@ def covered(policy: Policy, start: date, days: int) -> int:
     first, length = start - timedelta(1), days + 2  # a zone's days reach into those before and after
     # A day's row says whether the policy's dates allow it, and then whether each period covers it.
     rows = list(zip(_dated(policy, first, length), *(_days(p, first, length) for p in policy.periods), strict=True))
-    kinds = {row: _day(compress(policy.periods, row[1:]) if row[0] else ()) for row in set(rows)}
-    wall_clock = int.from_bytes(b"".join(map(kinds.__getitem__, rows)), "little")
+    minutes_of = {}
+    for row in set(rows):
+        is_allowed, *is_covered = row
+        minutes_of[row] = _day(compress(policy.periods, is_covered) if is_allowed else ())
+    wall_clock = int.from_bytes(b"".join([minutes_of[row] for row in rows]), "little")
+    # Those are minutes on the zone's own clock. Each offset shifts them to UTC, for as long as it holds.
     minutes = 0
     for offset, when in _offsets(policy.timezone, start, days).items():
         minutes |= (wall_clock >> (DAY + offset)) & when
@@ -46,7 +50,7 @@ def in_force(schedule: Schedule, start: date, days: int) -> list[int]:
     for policy in reversed(schedule.policies):
         minutes = covered(policy, start, days)
         before, taken = taken, taken | minutes
-        result.append(taken ^ before)
+        result.append(taken ^ before)  # the minutes that no later policy had taken
     return result[::-1]
 
 
@@ -76,11 +80,12 @@ def levels(schedule: Schedule, start: date, days: int) -> dict[int, int]:
 
 
 def moment(start: date, minute: int) -> datetime:
+    """The time that a bit of a set of minutes stands for."""
     return datetime(start.year, start.month, start.day, tzinfo=UTC) + timedelta(minutes=minute)
 
 
 def _earlier(minutes: int, lead: int) -> int:
-    """These minutes, and the `lead` minutes before each."""
+    """These minutes, and the `lead` minutes before each. Each step doubles how far back they reach."""
     reached = 0
     while reached < lead:
         step = min(reached + 1, lead - reached)
@@ -91,8 +96,9 @@ def _earlier(minutes: int, lead: int) -> int:
 
 def _dated(policy: Policy, first: date, length: int) -> bytearray:
     """For each day, whether `dates` and `exceptDates` let the policy apply."""
-    days = bytearray([not policy.dates]) * length
-    for ranges, value in ((policy.dates, b"\1"), (policy.except_dates, b"\0")):
+    yes, no = b"\1", b"\0"
+    days = bytearray(no if policy.dates else yes) * length
+    for ranges, value in ((policy.dates, yes), (policy.except_dates, no)):
         for since, until in ranges:
             begin, end = max(0, (since - first).days), min(length, (until - first).days + 1)
             if begin < end:
@@ -116,6 +122,7 @@ def _calendar(first: date, length: int) -> list[date]:
 
 
 def _day(periods: Iterable[Period]) -> bytes:
+    """The minutes of one day that any of the periods covers, as bytes, so that days can be joined end to end."""
     minutes = 0
     for period in periods:
         minutes |= _times(period.hours, period.minutes)
@@ -141,6 +148,7 @@ def _offsets(zone: str, start: date, days: int) -> dict[int, int]:
         before = offset(first)
         return first + bisect_left(range(first, last), True, key=lambda minute: offset(minute) != before)
 
+    # The offset is sampled once a week, and the minute of a change is found by bisection.
     samples = [(minute, offset(minute)) for minute in (*range(0, days * DAY, 7 * DAY), days * DAY)]
     changes = [change(first, last) for (first, before), (last, after) in pairwise(samples) if before != after]
     found: dict[int, int] = defaultdict(int)

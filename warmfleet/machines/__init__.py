@@ -17,14 +17,15 @@ HOURS_PER_MONTH = 730
 DAEMONSETS = Resources(cpu=600, memory=1200 * MIB)
 # What they take in a cluster with few add-ons. Only a stack that would not fit even then is refused.
 LEAN_DAEMONSETS = Resources(cpu=500, memory=700 * MIB)
-# Advice leaves this much more, as they differ by GKE version, and a job that does not fit never gets a node.
+# Advice on a job's size leaves this much more free: the agents differ by GKE version, and a job that does not fit
+# never gets a node.
 MARGIN = Resources(cpu=200, memory=512 * MIB)
 # GKE's default of 110 pods on a node, less those agents.
 PODS_PER_NODE = 100
 
 
 class _Family(NamedTuple):
-    sizes: tuple[int, ...]
+    sizes: tuple[int, ...]  # in vCPUs
     gib_per_cpu: tuple[float, ...]  # standard, highmem, highcpu
 
 
@@ -48,7 +49,7 @@ _FAMILIES = {
     "c4d": _Family((*_TO_48, 96), (3.875, 7.875, 1.875)),
 }
 _NOT_SOLD = {"e2-highmem-32", "n1-highmem-1", "n1-highcpu-1"}
-# Billed for a share of a core; GKE leaves 940m of their two.
+# These have two vCPUs, of which GKE leaves 940m. Each is listed with the vCPUs that it is billed for, and its GiB.
 _SHARED_CORE = {"e2-micro": (0.25, 1), "e2-small": (0.5, 2), "e2-medium": (1, 4)}
 _L4S_BY_CPUS = {4: 1, 8: 1, 12: 1, 16: 1, 24: 2, 32: 1, 48: 4, 96: 8}
 # Sold by the GPU: its type, and the vCPUs, GiB and local SSDs that come with each.
@@ -67,7 +68,7 @@ class Machine:
     memory_gib: float
     billed: dict[str, float] = field(compare=False)  # how much of each item of prices.csv it takes
     gpus: tuple[str, int] | None = None  # the type and count of those that it comes with
-    local_ssds: int = 0  # likewise; GKE keeps pods' files on them
+    local_ssds: int = 0  # how many it comes with; GKE keeps pods' files on them
 
     @property
     def on_demand(self) -> float:
@@ -84,9 +85,11 @@ class Machine:
         reserved_cpu = _tiered(self.cpus * 1000, (1000, 0.06), (1000, 0.01), (2000, 0.005), (10**6, 0.0025))
         cpu = 940 if self.name in _SHARED_CORE else self.cpus * 1000 - reserved_cpu
         mib = self.memory_gib * 1024
-        memory = mib - (105 + 17.6 * self.memory_gib)  # a line through what Container-Optimized OS takes
+        memory = mib - (105 + 17.6 * self.memory_gib)  # a straight-line fit to what Container-Optimized OS takes
         reserved = _tiered(mib, (4000, 0.25), (4000, 0.2), (8000, 0.1), (112_000, 0.06), (10**7, 0.02))
-        memory -= 100 + reserved * (1.04 if streaming else 1)
+        if streaming:
+            reserved *= 1.04
+        memory -= 100 + reserved  # The kubelet evicts pods when less than 100 MiB is left.
         return Resources(
             cpu=int(cpu) - daemonsets.cpu,
             memory=max(0, int(memory) * MIB - daemonsets.memory),

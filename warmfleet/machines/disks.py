@@ -1,5 +1,6 @@
 """A node's disks: which a machine takes, what they cost, and how much of them pods can request."""
 
+from bisect import bisect_left
 from typing import Literal
 
 from warmfleet.quantity import GIB, MIB
@@ -13,7 +14,8 @@ _NO_HYPERDISK = ("c2", "c2d", "e2", "n1", "n2", "n2d", "t2a", "t2d")
 _NO_STANDARD = ("c3", "c3d", "g2")
 
 _UP_TO_8, _UP_TO_24 = (1, 2, 4, 8), (1, 2, 4, 8, 16, 24)
-# How many local SSDs a family takes. A machine loses the lowest of these for each vCPU count that it is above.
+# By family: the numbers of local SSDs that it takes, and some vCPU counts. Larger machines need more SSDs, so for each
+# of those vCPU counts that a machine is above, the lowest number drops out.
 _LOCAL_SSDS = {
     "n1": ((*range(1, 9), 16, 24), ()),
     "n2": (_UP_TO_24, (10, 20, 40, 80)),
@@ -41,7 +43,7 @@ def boot_types(machine_type: str) -> list[BootDisk]:
 
 def local_ssd_counts(family: str, cpus: int) -> tuple[int, ...]:
     counts, thresholds = _LOCAL_SSDS.get(family, ((), ()))
-    return counts[sum(cpus > threshold for threshold in thresholds) :]
+    return counts[bisect_left(thresholds, cpus) :]
 
 
 def room(boot_gb: int, local_ssds: int = 0) -> int:

@@ -22,14 +22,16 @@ def of(amounts: Mapping[str, float], region: str, *, spot: bool = False) -> floa
     rates = _table()[priced_as(region)]
     if not amounts.keys() <= rates.keys():
         return None
-    return sum(amount * rates[item][spot] for item, amount in amounts.items())
+    kind = "spot" if spot else "on-demand"
+    return sum(amount * rates[item][kind] for item, amount in amounts.items())
 
 
 @cache
-def _table() -> dict[str, dict[str, tuple[float, float]]]:
+def _table() -> dict[str, dict[str, dict[str, float]]]:
+    """Each price, by region, by item, and by whether it is for spot or on-demand."""
     lines = Path(__file__).with_suffix(".csv").read_text("utf-8").splitlines()
     _, *rows = csv.reader(line for line in lines if not line.startswith("#"))
-    table: dict[str, dict[str, tuple[float, float]]] = defaultdict(dict)
+    table: dict[str, dict[str, dict[str, float]]] = defaultdict(dict)
     for region, item, on_demand, spot in rows:
-        table[region][item] = float(on_demand), float(spot)
+        table[region][item] = {"on-demand": float(on_demand), "spot": float(spot)}
     return dict(table)

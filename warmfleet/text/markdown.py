@@ -12,7 +12,8 @@ from warmfleet.errors import one_line
 
 NOTE_LIMIT = 1_000_000  # GitLab's, in characters; we count bytes, which are never fewer
 _LONGEST_VALUE = 500
-# No markup, emoji, link or reference can be made of these.
+# Text that GitLab cannot take for markup, an emoji, a link or a reference. A colon may stand in a time or before a
+# space, and an underscore inside a word.
 _PLAIN = re.compile(r"(?:[A-Za-z0-9 ,.;=/()+–-]|(?<=\d):(?=\d\d\b(?!:))|:(?= )|(?<=[a-z])_(?=[A-Za-z]))*")
 _CUT = "\n\n**The rest is left out: it is too long for a GitLab note.**"
 

@@ -26,7 +26,7 @@ def problem(it: Problem, first: str, rest: str) -> list[str]:
 
 
 def _command(line: str, indent: str) -> list[str]:
-    """Broken only between its words, and with the backslash that a shell needs."""
+    """A command as lines. It is broken only between its words, and with the backslash that a shell needs."""
     if len(indent + line) <= WIDTH:
         return [indent + line]
     first, *words = re.findall(r"""(?:'[^']*'|"[^"]*"|\S)+""", line)

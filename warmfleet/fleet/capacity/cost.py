@@ -28,13 +28,16 @@ from warmfleet.machines import prices
 _WEEKS = 52
 _USUAL_DAYS = _WEEKS * 7
 _MINUTE = timedelta(minutes=1)
-# Packing one combination of counts takes a placing for each pool of each runner. Past so many, a sample is priced.
+# Packing one combination of counts takes a step, or placing, for each pool of each runner. If all the combinations
+# would take more placings than this, a sample of them is priced.
 _MOST_PLACINGS = 16_000
 _LEAST_SAMPLE = 12
 
 
 @dataclass(frozen=True)
 class Amount:
+    """A sum of money, which may be known only in part."""
+
     usd: float = 0
     whole: bool = True  # false if some of the nodes have no price, and so are not in it
 
@@ -65,10 +68,13 @@ class Cost:
         return Cost(self.spot * factor, self.fallback * factor)
 
     def __str__(self) -> str:
-        return " to ".join(dict.fromkeys(map(str, (self.spot, self.fallback))))
+        low, high = str(self.spot), str(self.fallback)
+        return low if low == high else f"{low} to {high}"
 
 
 class Warmth(NamedTuple):
+    """Warm slots over some time."""
+
     slot_hours: float
     cost: Cost  # of the nodes that they need beyond the always-on ones
 
@@ -79,7 +85,7 @@ class Bound(NamedTuple):
 
 
 class Bounds(NamedTuple):
-    """Where the forecast of a runner with a `rate` moves: from what its policies hold to its limit, held always."""
+    """The range of a runner with a `rate`: from what its policies hold, up to its limit held day and night."""
 
     floor: Bound
     ceiling: Bound
@@ -158,7 +164,7 @@ def on_dates(runner: Runner, days: Dates) -> tuple[Warmth, Warmth]:
 
 
 def price_basis(fleet: Fleet) -> str:
-    """What `Pool.price_per_hour` stands on, in words."""
+    """What `Pool.price_per_hour` is based on, in words."""
     region = prices.priced_as(fleet.region)
     own = [pool.name for pool in fleet.pools.values() if pool.settings.price_per_hour is not None]
     words = f"Whole nodes with their disks, in USD at {region} {machines.PRICE_BASIS}"
@@ -169,7 +175,7 @@ def price_basis(fleet: Fleet) -> str:
 
 
 def basis(fleet: Fleet) -> str:
-    """What the figures stand on, and what they leave out."""
+    """What the figures are based on, and what they leave out."""
     if fleet.mode == "kubeconfig":
         return "This stack makes no nodes, so it has no prices."
     left_out = []
@@ -225,15 +231,17 @@ def _warmth(runners: Sequence[Runner], levels: Mapping[str, dict[int, int]]) -> 
     slot_hours, cost = 0.0, Cost()
     for group in packing.sharing(runners):
         own = [levels[runner.name] for runner in group]
-        lengths = [((pods,), when.bit_count()) for each in own for pods, when in each.items() if when]
-        if hours := sum(pods * length for (pods,), length in lengths) / 60:
+        hours = sum(pods * when.bit_count() for each in own for pods, when in each.items()) / 60
+        if hours:
             slot_hours += hours
-            cost += _per_slot_hour(group, _together(own, most) if len(group) > 1 else dict(lengths)) * hours
+            cost += _per_slot_hour(group, _together(own, most)) * hours
     return Warmth(slot_hours, cost)
 
 
 def _together(levels: Sequence[dict[int, int]], most: int) -> Mapping[Counts, float]:
     """How long each combination of the runners' counts lasts: all of them, or an even sample from quiet to busy."""
+    if len(levels) == 1:
+        return {(pods,): when.bit_count() for pods, when in levels[0].items() if when}
     minutes = overlap.of(levels, _USUAL_DAYS).minutes
     # No combination is left if the sample took only days with no slots, so the peaks stand in.
     minutes = minutes or {tuple(max(own, default=0) for own in levels): 1}
@@ -249,7 +257,8 @@ def _per_slot_hour(runners: Sequence[Runner], minutes: Mapping[Counts, float]) -
         whole = bool(pools)
         for counts, length in minutes.items():
             packed = packer.pack(counts, spot_in_stock=spot_in_stock)
-            whole &= packed.counted
+            if not packed.counted:
+                whole = False
             for name, nodes in packed.added.items():
                 node_minutes[name] += nodes * length
         return sum((_price(pools[name]) * length for name, length in node_minutes.items()), Amount(whole=whole))

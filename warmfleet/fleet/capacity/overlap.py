@@ -1,4 +1,7 @@
-"""How several runners' counts fall together in time. The work has a bound, past which it takes an even sample."""
+"""How several runners' counts fall together in time. The work has a bound, past which it takes an even sample.
+
+As in `timeline`, a set of minutes is an int with a bit for each minute.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +19,7 @@ _MOST_CHANGES = 40_000  # of a runner's count, over all the kinds of day that ar
 class Overlap(NamedTuple):
     minutes: dict[Counts, float]  # how long each combination lasts
     first: dict[Counts, int]  # the first minute of each
-    exact: bool
+    exact: bool  # false if only a sample of the days was walked through
 
 
 def of(levels: Sequence[Mapping[int, int]], days: int) -> Overlap:
@@ -48,15 +51,12 @@ def sample(weights: Mapping[_T, float], most: int) -> Mapping[_T, float]:
 
 def _kinds(levels: Sequence[Mapping[int, int]], days: int) -> dict[_Day, list[int]]:
     """Each kind of day, with the numbers of the days that are of it."""
-    size = DAY // 8
-    cuts = [slice(day * size, (day + 1) * size) for day in range(days)]
+    # A table, with a column for each count of each runner, and a row for each day. Equal rows are one kind of day.
     owners, columns = [], []
     for position, own in enumerate(levels):
         for pods, minutes in own.items():
             owners.append((position, pods))
-            pieces = list(map(minutes.to_bytes(days * size, "little").__getitem__, cuts))
-            numbers = {piece: int.from_bytes(piece, "little") for piece in set(pieces)}
-            columns.append(list(map(numbers.__getitem__, pieces)))
+            columns.append(_by_day(minutes, days))
     rows = defaultdict(list)
     for day, row in enumerate(zip(*columns, strict=True) if columns else [()]):
         rows[row].append(day)
@@ -66,8 +66,17 @@ def _kinds(levels: Sequence[Mapping[int, int]], days: int) -> dict[_Day, list[in
     }
 
 
+def _by_day(minutes: int, days: int) -> list[int]:
+    """A set of minutes, cut into one set for each day. Cutting its bytes is quicker than shifting so long an int."""
+    size = DAY // 8
+    whole = minutes.to_bytes(days * size, "little")
+    pieces = [whole[start : start + size] for start in range(0, len(whole), size)]
+    numbers = {piece: int.from_bytes(piece, "little") for piece in set(pieces)}
+    return [numbers[piece] for piece in pieces]
+
+
 def _stretches(day: _Day, runners: int) -> Iterator[tuple[Counts, int, int]]:
-    """The counts from one change to the next, unless all are zero."""
+    """Each stretch of a day between two changes, unless it has no slots: its counts, its first minute and its end."""
     steps: dict[int, Counter[int]] = defaultdict(Counter)
     for position, pods, minutes in day:
         edges = _edges(minutes)

@@ -47,7 +47,7 @@ class Packed(NamedTuple):
     counted: bool  # false if some slots went to nodes whose size is not known
 
 
-class _Claim(NamedTuple):
+class _Demand(NamedTuple):
     """A runner, as far as packing cares."""
 
     position: int
@@ -61,63 +61,66 @@ class Packer:
     """Puts slots on nodes as the cluster does: in any room that is free, and only then on a new node."""
 
     def __init__(self, runners: Sequence[Runner]) -> None:
-        claims = [
-            _Claim(position, r.name, (*r.slot.amounts(), 1), r.most_per_node, growth_order(r))
+        demands = [
+            _Demand(position, r.name, (*r.slot.amounts(), 1), r.most_per_node, growth_order(r))
             for position, r in enumerate(runners)
         ]
         # The runners with the fewest pools choose first. Then come the slots that need a node each, and the large ones.
-        self._claims = sorted(claims, key=lambda it: (len(it.pools), it.most, [-amount for amount in it.need]))
-        self._smallest = tuple(map(min, zip(*(claim.need for claim in claims), strict=True)))
+        self._demands = sorted(demands, key=lambda it: (len(it.pools), it.most, [-amount for amount in it.need]))
+        # A node with less room than this can take no slot of any runner, and is forgotten.
+        self._smallest = tuple(map(min, zip(*(demand.need for demand in demands), strict=True)))
         self._unsized = {(r.name, pool.name) for r in runners for pool in r.pools if r.jobs_per_node(pool) is None}
         pools = {pool.name: pool for runner in runners for pool in runner.pools}
-        self._empty = {
-            name: (*(pool.free or _AMPLE + Resources(gpus=pool.gpus)).amounts(), machines.PODS_PER_NODE)
-            for name, pool in pools.items()
-        }
+        self._empty = {name: _empty_node(pool) for name, pool in pools.items()}
 
     def pack(self, counts: Sequence[int], *, spot_in_stock: bool = True) -> Packed:
         """Place so many slots of each runner. If spot is out of stock, it takes only slots with nowhere else to go."""
         nodes: dict[str, _Nodes] = {}
         added: Counter[str] = Counter()
         left, counted = {}, True
-        for claim in self._claims:
-            if not (slots := counts[claim.position]):
+        for demand in self._demands:
+            if not (slots := counts[demand.position]):
                 continue
-            for pool, grows in _steps(claim.pools, spot_in_stock):
-                if (claim.name, pool.name) in self._unsized:
-                    if grows:
+            for pool, grows in _steps(demand.pools, spot_in_stock):
+                if (demand.name, pool.name) in self._unsized:
+                    if grows:  # We cannot tell when a pool of unknown machines is full, so it takes all that is left.
                         slots, counted = 0, False
                 elif grows:
                     empty, spare = self._empty[pool.name], pool.settings.max_nodes - pool.settings.min_nodes
-                    per_node = min(claim.most, _holds(empty, claim.need))
+                    per_node = min(demand.most, _holds(empty, demand.need))
                     new = min(math.ceil(slots / per_node), spare - added[pool.name])
                     added[pool.name] += new
-                    filled, slots = self._fill([(empty, new)], claim, slots)
+                    filled, slots = self._fill([(empty, new)], demand, slots)
                     nodes[pool.name] += filled
                 else:
                     there = nodes.get(pool.name, [(self._empty[pool.name], pool.settings.min_nodes)])
-                    nodes[pool.name], slots = self._fill(there, claim, slots)
+                    nodes[pool.name], slots = self._fill(there, demand, slots)
                 if not slots:
                     break
             if slots:
-                left[claim.name] = slots
+                left[demand.name] = slots
         return Packed(+added, left, counted)  # `+` drops the pools that got no node
 
-    def _fill(self, nodes: _Nodes, claim: _Claim, slots: int) -> tuple[_Nodes, int]:
+    def _fill(self, nodes: _Nodes, demand: _Demand, slots: int) -> tuple[_Nodes, int]:
         """The nodes that still have room after taking as many of the slots as fit, and how many slots are left."""
         after = []
         for free, alike in nodes:
             untouched = alike
-            while slots and untouched and all(map(ge, free, claim.need)):
-                each = min(slots, claim.most, _holds(free, claim.need))
+            while slots and untouched and all(map(ge, free, demand.need)):
+                each = min(slots, demand.most, _holds(free, demand.need))
                 taken = min(untouched, slots // each)
                 slots, untouched = slots - taken * each, untouched - taken
-                rest = tuple(have - each * amount for have, amount in zip(free, claim.need, strict=True))
+                rest = tuple(have - each * amount for have, amount in zip(free, demand.need, strict=True))
                 if all(map(ge, rest, self._smallest)):
                     after.append((rest, taken))
             if untouched:
                 after.append((free, untouched))
         return after, slots
+
+
+def _empty_node(pool: Pool) -> _Room:
+    free = pool.free or _AMPLE + Resources(gpus=pool.gpus)
+    return *free.amounts(), machines.PODS_PER_NODE
 
 
 def _steps(pools: list[Pool], spot_in_stock: bool) -> Iterable[tuple[Pool, bool]]:
@@ -129,4 +132,5 @@ def _steps(pools: list[Pool], spot_in_stock: bool) -> Iterable[tuple[Pool, bool]
 
 
 def _holds(free: _Room, need: _Room) -> int:
+    """As `Resources.holds`, on the plain tuples that keep packing quick."""
     return min([have // amount for have, amount in zip(free, need, strict=True) if amount])

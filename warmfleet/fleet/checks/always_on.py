@@ -60,7 +60,7 @@ def _beside_system_pods(fleet: Fleet, pool: Pool, free: Resources, managers: Res
     at_most = at_rest + _KUBE_DNS * more_dns + _KONNECTIVITY * min(nodes, 6)
     if room.holds(at_most):
         return
-    starts = bool(room.holds(at_rest))
+    starts = room.holds(at_rest) > 0
     wanted, when = (at_most, f" once the pools have grown to {nodes} nodes") if starts else (at_rest, "")
     cause = (
         f"has {room.cpu / 1000:g} CPU and {room.memory // MIB}Mi free at most, but GKE's own pods and two"

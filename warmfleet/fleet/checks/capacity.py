@@ -15,13 +15,15 @@ from warmfleet.incluster.schedule import UNLIMITED
 from warmfleet.text.words import counted, some
 
 _MOST_NAMES = 3
-# Bounds on the search for a time at which shared pools are too small, for all runners together.
+# Bounds on the search for a time at which shared pools are too small, for all runners together: one policy followed
+# through one year is a policy-year, and one runner's slots tried on one pool is a placing.
 _MOST_POLICY_YEARS = 400
 _MOST_PLACINGS = 20_000
 
 
 def problems(fleet: Fleet) -> Iterator[Problem]:
-    slots_fit, jobs_fit = [], []  # the runners whose own pools would hold these, if no other runner used them
+    # The runners whose slots, and those whose jobs, would fit on their pools if no other runner used them.
+    slots_fit, jobs_fit = [], []
     for runner in fleet.working_runners:
         if (most := room.of(fleet, runner)) is None:
             continue
@@ -58,8 +60,7 @@ def _jobs_compete(runners: list[Runner]) -> Iterator[Problem]:
 
 def _forecasts_compete(runners: list[Runner]) -> Iterator[Problem]:
     """This is only a warning: forecasts seldom peak together, and a pause pod never keeps a job from a node."""
-    capped = [limit(runner.schedule) if runner.schedule.rate else UNLIMITED for runner in runners]
-    counts = [cap if cap < UNLIMITED else _peak(runner) for runner, cap in zip(runners, capped, strict=True)]
+    counts = [_highest_count(runner) for runner in runners]
     if any(runner.schedule.rate for runner in runners) and (packed := Packer(runners).pack(counts)).left:
         first, asked, held = _shortfall(runners, counts, packed)
         cause = f"the warm slots may reach {asked}, but {held}."
@@ -67,7 +68,10 @@ def _forecasts_compete(runners: list[Runner]) -> Iterator[Problem]:
 
 
 def _slots_compete(runners: list[Runner], share_of_work: float) -> Iterator[Problem]:
-    """Peaks that do not fit together matter only if the schedules really meet."""
+    """Peaks that do not fit together matter only if the schedules really meet.
+
+    `share_of_work` is the part of the search's bounds that these runners may use.
+    """
     packer, peaks = Packer(runners), [_peak(runner) for runner in runners]
     if not (at_peak := packer.pack(peaks)).left:
         return
@@ -146,6 +150,13 @@ def _slots_shared(fleet: Fleet) -> Iterator[Problem]:
             yield Warn.SLOTS_SHARED.at(
                 f"runners.{runner.name}.warm", cause, "Keep more warm, or give it its own pools."
             )
+
+
+def _highest_count(runner: Runner) -> int:
+    """The limit of a runner's forecast, if it has both. Otherwise only the peak of its policies is known."""
+    if runner.schedule.rate and limit(runner.schedule) < UNLIMITED:
+        return limit(runner.schedule)
+    return _peak(runner)
 
 
 def _peak(runner: Runner) -> int:

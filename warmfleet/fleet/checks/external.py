@@ -42,7 +42,7 @@ def _needing_our_manager(runner: Runner) -> Iterator[Problem]:
 def _counted_twice(namespace: str, runners: list[Runner]) -> Iterator[Problem]:
     labels = {each.name: each.settings.external.labels.items() for each in runners if each.settings.external}
     for name, own in labels.items():
-        # Of two with the same labels, only the later is told.
+        # A runner counts another's jobs if its labels are a subset. Two with equal labels are reported once.
         if others := [other for other, theirs in labels.items() if own < theirs or (own == theirs and other < name)]:
             cause = f"would also count the jobs of {others[0]}, which are in the same namespace, {namespace}."
             fix = "Give each runner a label of its own in [runners.kubernetes.pod_labels], and in external.labels."

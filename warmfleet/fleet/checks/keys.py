@@ -11,6 +11,7 @@ from warmfleet.fleet.model import Fleet, Runner
 
 # With one of these variables, a cloud's own library may find a login.
 _LOGINS = {"s3": "AWS_", "azure": "AZURE_", "gcs": "GOOGLE_"}
+# The two halves of a key, for S3 and for Google Cloud Storage.
 _PAIRS = ({"AccessKey", "SecretKey"}, {"AccessID", "PrivateKey"})
 
 

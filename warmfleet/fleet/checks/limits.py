@@ -31,6 +31,7 @@ def problems(fleet: Fleet) -> Iterator[Problem]:
         cause = f"have {written:,} periods and dates between them, over the limit of {MAX_PERIODS_IN_ALL:,}."
         yield Error.OVER_LIMIT.at("runners", cause, "Join them into ranges, or split the fleet in two.")
 
+    # The entries are made one at a time, so that a stack which is far too large is refused early.
     entries = (tomli_w.dumps({"runners": [config_toml.entry(fleet, runner)]}) for runner in fleet.active_runners)
     sizes = accumulate((len(entry.encode()) for entry in entries), initial=len(fleet.stack.gitlab_ca or ""))
     if any(size > MAX_CONFIG_TOML for size in sizes):
@@ -38,9 +39,11 @@ def problems(fleet: Fleet) -> Iterator[Problem]:
         fix = "Shorten extraConfig, give each runner fewer pools, or split the fleet in two."
         yield Error.OVER_LIMIT.at("runners", cause, fix)
 
-    # `components.gcp.node_pool` adopts a pool of release 0.1 by this name, and Pulumi refuses two that share one.
+    # `components.gcp.node_pool` gives a GPU pool the alias POOL-GPU, and Pulumi refuses two pools with one alias.
     for pool in fleet.pools.values():
-        twin = pool.settings.gpu and fleet.pools.get(f"{pool.name}-{pool.settings.gpu.type}")
+        if not pool.settings.gpu:
+            continue
+        twin = fleet.pools.get(f"{pool.name}-{pool.settings.gpu.type}")
         if twin and not twin.settings.gpu:
             cause = f'has the name that Pulumi also knows pool "{pool.name}" by, with its GPU.'
             yield Error.NAME_CLASH.at(f"pools.{twin.name}", cause, "Rename one of the two.")

@@ -38,6 +38,8 @@ def _counts_and_periods(runner: Runner, policy: Policy, path: str) -> Iterator[P
 
 
 class _Search:
+    """Looks for a minute at which each policy is in force, within one limit on the work for the whole fleet."""
+
     def __init__(self) -> None:
         self._days_left = _MOST_DAYS
 
@@ -47,11 +49,12 @@ class _Search:
             return
         policy, *later = rest
         matches = False
-        for start, days in _telling_spans(policy, rest[1:]):
+        for start, days in _spans_to_search(policy, rest[1:]):
             visible = self._covered(policy, start, days)
-            matches |= bool(visible)
-            if visible and self._shows_past(visible, later, start, days):
-                return
+            if visible:
+                matches = True
+                if self._wins_some(visible, later, start, days):
+                    return
             if self._days_left < 0:
                 cause = "this and the policies after it, other runners' too, were not checked for ever applying."
                 yield Warn.CHECK_CUT_SHORT.at(path, cause, "Use fewer policies, or shorter ranges of dates.")
@@ -65,7 +68,7 @@ class _Search:
             cause = "can never match: none of its dates falls in its periods, or exceptDates takes them all."
             yield Error.POLICY_NEVER_MATCHES.at(path, cause, "Check the dates' weekdays, or widen the periods.")
 
-    def _shows_past(self, visible: int, later: list[Policy], start: date, days: int) -> bool:
+    def _wins_some(self, visible: int, later: list[Policy], start: date, days: int) -> bool:
         """Whether any of the `visible` minutes is left once the later policies have taken theirs.
 
         A policy that takes some moves to the end of `later`, to be tried first in the next span.
@@ -83,16 +86,20 @@ class _Search:
         return timeline.covered(policy, start, days)
 
 
-def _telling_spans(policy: Policy, later: Sequence[Policy]) -> Iterator[tuple[date, int]]:
-    """Stretches of days that between them hold every case there is, the likeliest first."""
-    margin = timedelta(2)  # for the policies' zones
-    yield (policy.dates[0][0] - margin, 7 + 2 * margin.days) if policy.dates else (timeline.SAMPLE_WEEK, 7)
-    ends = [last.year for other in (policy, *later) for _, last in (*other.dates, *other.except_dates)]
-    if not policy.dates:
-        # Only a day or month can fall on any weekday, in a cycle of 28 years; clock changes repeat each year.
+def _spans_to_search(policy: Policy, later: Sequence[Policy]) -> Iterator[tuple[date, int]]:
+    """Stretches of days, such that a policy that is ever in force is so in one of them. The likeliest is first."""
+    margin = timedelta(2)  # A day in a policy's zone reaches into the days around it in UTC.
+    if policy.dates:
+        yield policy.dates[0][0] - margin, 7 + 2 * margin.days
+    else:
+        yield timeline.SAMPLE_WEEK, 7
+        # Next come years after every date that is named. Days of the month meet the weekdays in a cycle of 28 years,
+        # so a policy that names days or months needs that many. For any other, a few years of clock changes will do.
+        ends = [last.year for other in (policy, *later) for _, last in (*other.dates, *other.except_dates)]
         by_date = any(p.days != FIELDS["days"] or p.months != FIELDS["months"] for p in policy.periods)
         first_year = max(timeline.SAMPLE_YEAR, max(ends, default=0) + 1)
         yield from map(timeline.year, range(first_year, first_year + (28 if by_date else 4)))
+    # Last come the years of its own dates or, if it has none, of the days that later policies leave to it.
     ranges = policy.dates or [each for other in later for each in other.except_dates]
     years = {year for first, last in ranges for year in range((first - margin).year, (last + margin).year + 1)}
     yield from map(timeline.year, sorted(years))

@@ -20,7 +20,7 @@ def problems(fleet: Fleet, source: Source, *, need_secrets: bool) -> Iterator[Pr
         if runner.settings.token_from and runner.name in secrets.table(source, "runnerTokens"):
             fix = f"Remove it: pulumi config rm --path warmfleet:runnerTokens.{runner.name}"
             yield Warn.UNUSED_TOKEN.at(f"runnerTokens.{runner.name}", "gives way to tokenFrom.", fix)
-    if not need_secrets:  # in a deploy, Pulumi has read the stack already, and would have crashed
+    if not need_secrets:  # A deploy needs no such check: Pulumi would have crashed before it ran us.
         yield from _lone_secure(fleet, source)
         return
     yield from keys.missing(fleet)

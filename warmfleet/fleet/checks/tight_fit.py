@@ -1,4 +1,4 @@
-"""The room that GKE's agents take is an estimate, so a stack that fits only if they are lean gets mere warnings."""
+"""The room that GKE's agents take is an estimate, so a stack that fits only if they take less is just warned."""
 
 from warmfleet.config.codes import Error, Warn
 from warmfleet.errors import Problem, errors_among

@@ -21,12 +21,12 @@ def owner(fleet: Fleet, runner: Runner) -> Runner:
 
 def written(fleet: Fleet, runner: Runner) -> Table:
     """The runner's cache table, with each key as the stack file has it. It is empty if the runner has no cache."""
-    of = owner(fleet, runner)
-    own: Table = of.extra.get("cache", {})
-    if not of.cache_bucket:
+    its_owner = owner(fleet, runner)
+    own: Table = its_owner.extra.get("cache", {})
+    if not its_owner.cache_bucket:
         return own
-    # Unshared paths hold part of the token, so a rotation would lose the cache.
-    return {"Type": "gcs", "Shared": True, **own, "gcs": {"BucketName": of.cache_bucket, **own.get("gcs", {})}}
+    # Without `Shared`, an entry's path holds part of the runner's token, so a new token would lose the cache.
+    return {"Type": "gcs", "Shared": True, **own, "gcs": {"BucketName": its_owner.cache_bucket, **own.get("gcs", {})}}
 
 
 def keys(fleet: Fleet, runner: Runner) -> dict[str, str]:

@@ -1,4 +1,7 @@
-"""The manager's config.toml. It holds no secret: tokens are `${…}` from the environment, and the rest are blanks."""
+"""The manager's config.toml. It holds no secret: each is a `${…}` variable, or else a placeholder.
+
+The placeholders, or blanks, are filled in inside the manager's pod by `warmfleet.incluster.fill`.
+"""
 
 from typing import Any
 
@@ -21,20 +24,20 @@ NEVER_EVICT = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
 # The autoscaler may wait 15 minutes on a spot pool that is out of stock before it tries the next,
 # and that node must then boot and pull its images.
 POLL_TIMEOUT = 1800
-# The manager reads each job's pod at every poll, for as long as the job runs. Above this many, it keeps to its own 3 s.
+# The manager reads each running job's pod at every poll. With more jobs than this, it polls at its default of 3 s.
 _MOST_JOBS_POLLED_EACH_SECOND = 200
 
 
 def render(fleet: Fleet) -> str:
     runners = fleet.active_runners
     config = {
-        # A long poll takes a worker, so each runner has one to spare.
+        # Waiting on GitLab for a job takes up one of these, so each runner gets one more than its limit.
         "concurrent": max(1, sum(runner.settings.concurrent + 1 for runner in runners)),
         "listen_address": f":{METRICS_PORT}",
         **extra_config.manager_table(fleet.manager.settings.extra_config),
         "runners": [entry(fleet, runner) for runner in runners],
     }
-    return tomli_w.dumps(config, multiline_strings=False)
+    return tomli_w.dumps(config)
 
 
 def entry(fleet: Fleet, runner: Runner) -> Table:
@@ -87,17 +90,19 @@ def default_pull_policies(kubernetes: Table) -> list[str]:
 
 
 def _pull_policies(kubernetes: Table) -> Table:
-    """The runner fails any job whose policy is not allowed, and by itself allows only its default."""
+    """GitLab Runner fails a job whose pull policy is not allowed, and by itself allows only the default."""
     default = default_pull_policies(kubernetes)
     if allowed := kubernetes.get("allowed_pull_policies"):
-        return {"pull_policy": allowed} if default == [""] and "" not in allowed else {}
+        if default == [""] and "" not in allowed:
+            return {"pull_policy": allowed}  # Otherwise a job that names no policy would fail.
+        return {}
     # Whoever sets `always` or `never` means to limit which images a job can get.
     also = ["always", "if-not-present"] if "" in default or "if-not-present" in default else []
     return {"allowed_pull_policies": [*default, *(policy for policy in also if policy not in default)]}
 
 
 def _poll_interval(fleet: Fleet) -> Table:
-    """A job starts only at the first poll after its pod does."""
+    """Polling often starts jobs sooner, since a job starts only at the first poll after its pod does."""
     jobs = sum(runner.settings.concurrent for runner in fleet.active_runners)
     return {"poll_interval": 1} if jobs <= _MOST_JOBS_POLLED_EACH_SECOND else {}
 
@@ -117,6 +122,8 @@ def _resources(runner: Runner) -> Table:
 
 
 def placement(runner: Runner) -> Table:
+    """The keys of `[runners.kubernetes]` that say where a job's pod may go."""
+
     def key(toleration: Toleration) -> str:
         return f"{toleration.key}={toleration.value}" if toleration.operator == "Equal" else toleration.key or ""
 

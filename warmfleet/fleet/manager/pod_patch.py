@@ -20,7 +20,7 @@ def settings(runner: Runner) -> dict[str, Any]:
         gpus = {"nvidia.com/gpu": str(runner.slot.gpus)}
         ours["build"]["resources"] = {"requests": gpus, "limits": gpus}
     if runner.has_job_secrets or any(each["name"] == "helper" for each in theirs):
-        # Patching a helper that is not there would add a container with no image, so the runner decides for all jobs.
+        # Patching a helper that is not there would add a container with no image, so no job may set this flag itself.
         flags[_NO_HELPER] = _has_no_helper(runner)
     if runner.has_job_secrets:
         # Optional, so that a job which is waiting for a node outlives a deploy that removes them.

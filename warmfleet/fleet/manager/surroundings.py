@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from warmfleet.fleet.model import Manager
 from warmfleet.incluster.proxy import EXCEPTIONS, PROXIES
 
-# The API server, whose address the kubelet fills in; the cluster's Services; and the clouds' metadata servers.
+# What never goes through a proxy: the API server, whose address the kubelet fills in; the cluster's Services; and
+# the clouds' metadata servers.
 _DIRECT = "$(KUBERNETES_SERVICE_HOST),.svc,.cluster.local,169.254.0.0/16,169.254.169.254,metadata.google.internal"
 
 
@@ -13,7 +14,8 @@ def variables(manager: Manager) -> dict[str, str]:
     """The manager's plain variables as a pod's spec takes them, where `$$` is a dollar sign."""
     env = {name: value.replace("$", "$$") for name, value in manager.settings.env.items()}
     if any(name in PROXIES for name in (*env, *manager.secrets)):
-        direct = ",".join(dict.fromkeys(filter(None, [*map(env.get, EXCEPTIONS), _DIRECT])))
+        written = [env[name] for name in EXCEPTIONS if env.get(name)]
+        direct = ",".join(dict.fromkeys([*written, _DIRECT]))
         env |= dict.fromkeys(EXCEPTIONS, direct)
     return dict(sorted(env.items()))
 
