@@ -20,7 +20,7 @@ from warmfleet.text import wrapping
 from warmfleet.text.words import counted
 
 _LONGEST = timedelta(days=7)
-_MOST_UNSIZED = 1_000  # slots, on nodes that the stack does not know
+_MOST_UNSIZED = 1_000  # slots, where the stack does not know how many its nodes hold
 _RIGHTS = "docs/warm-rate.md lists the rights that boost needs."
 _USAGE = "Write: warmfleet boost RUNNER COUNT --for 3h\nOr: warmfleet boost RUNNER --clear"
 
@@ -42,7 +42,7 @@ def command(
     target = _Target(connect(context, rights=_RIGHTS), fleet, runner)
     lines = target.boost(slots, seconds) if slots else target.clear()
     for line in lines:
-        print("\n".join(wrapping.lines(line, "", "  ")))
+        print("\n".join(wrapping.lines(line)))
 
 
 def _seconds(length: str | None) -> int:
@@ -96,11 +96,12 @@ class _Target:
         return [f"The boost of {self._runner.name} has ended.", self._set(ended, leases)]
 
     def _check_room(self, slots: int) -> None:
-        notes = self._deployment()["metadata"].get("annotations", {})
-        if ROOM in notes and slots > int(notes[ROOM]):
-            cause = f"cannot have {counted(slots, 'slot')}: {notes[HELD_BY]} {notes[ROOM]}."
-            raise refuse(cause, f"Ask for {notes[ROOM]} or fewer, or raise maxNodes.", at=self._runner.name)
-        if ROOM not in notes and slots > _MOST_UNSIZED:
+        annotations = self._deployment()["metadata"].get("annotations", {})
+        room = annotations.get(ROOM)
+        if room is not None and slots > int(room):
+            cause = f"cannot have {counted(slots, 'slot')}: {annotations[HELD_BY]} {room}."
+            raise refuse(cause, f"Ask for {room} or fewer, or raise maxNodes.", at=self._runner.name)
+        if room is None and slots > _MOST_UNSIZED:
             cause = f"{slots:,} is over the limit of {_MOST_UNSIZED:,} for nodes whose size the stack does not know."
             raise refuse(cause, "Ask for fewer.", at="COUNT")
 
@@ -113,7 +114,7 @@ class _Target:
             "annotations": {claims.BOOSTS: json.dumps({runner.name: boost._asdict()})},
         }
         path = claims.lease_path(runner.namespace, "boost")
-        if warmth.lease(leases, "boost", runner.namespace):
+        if objects.one(leases, "boost", runner.namespace):
             self._api.patch(path, {"metadata": metadata})
         else:
             self._api.create(path.removesuffix("/boost"), {"metadata": metadata})
@@ -121,14 +122,14 @@ class _Target:
         claimed = warmth.claimed(leases, self._fleet.id, runner)._replace(boost=boost)
         found, why = claimed.decide(self._schedule, runner.key, now)
         # A watcher lowers the count itself within seconds, and first orders the pods so that whole nodes are freed.
-        if found.pods > was or not holder_of(warmth.lease(leases, "watcher", self._fleet.id), now):
+        if found.pods > was or not holder_of(objects.one(leases, "watcher", self._fleet.id), now):
             self._api.patch(pause.scale_path(runner.namespace), {"spec": {"replicas": found.pods}})
         return f"The count goes from {was} to {found.pods}: {why}."
 
     def _deployment(self) -> Json:
         path = f"/apis/apps/v1/namespaces/{self._runner.namespace}/deployments"
         deployments = self._api.items(path, labelSelector=self._fleet.selector)
-        found = objects.having(deployments, "pause", self._runner.namespace)
+        found = objects.one(deployments, "pause", self._runner.namespace)
         if not found:
             raise refuse("its pause Deployment is missing.", "Run: pulumi up --refresh", at=self._runner.name)
-        return found[0]
+        return found

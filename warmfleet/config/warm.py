@@ -16,6 +16,7 @@ from warmfleet.incluster.schedule import DateRange
 
 MAX_POLICIES = 50
 MAX_PERIODS = 50
+MAX_DATES = 500
 MAX_PERIODS_IN_ALL = 10_000  # dates included; only `runnerDefaults` lets a stack file of 128 KiB reach it
 
 
@@ -78,7 +79,7 @@ def _rate(value: object) -> float:
 Rate = Annotated[float, BeforeValidator(_rate), json_types("number", "string")]
 TimeZone = Annotated[str, AfterValidator(_timezone)]
 Cron = Annotated[str, AfterValidator(lambda text: cron.period(text).cron)]
-Dates = Annotated[list[Annotated[str, AfterValidator(_dates)]], Field(max_length=500)]
+Dates = Annotated[list[Annotated[str, AfterValidator(_dates)]], Field(max_length=MAX_DATES)]
 
 
 class Policy(Model):

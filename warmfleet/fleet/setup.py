@@ -3,7 +3,6 @@
 That makes it stored data, which every later release must read: a field that is added needs a default.
 """
 
-import json
 from typing import Any, NamedTuple
 
 from warmfleet.fleet.capacity import cost
@@ -43,13 +42,12 @@ def to_json(fleet: Fleet) -> dict[str, Any]:
     }
 
 
-def parse(text: str) -> Setup:
+def from_json(data: dict[str, Any]) -> Setup:
     """Fields that a later release has added are passed over."""
 
     def each(kind: Any, found: dict[str, Any]) -> dict[str, Any]:
         return {name: kind(**{key: it[key] for key in kind._fields if key in it}) for name, it in found.items()}
 
-    data = json.loads(text)
     return Setup(each(PoolSetup, data["pools"]), each(RunnerSetup, data["runners"]), data["price_basis"])
 
 

@@ -31,6 +31,11 @@ def having(things: Iterable[Json], role: str, namespace: str) -> list[Json]:
     return [each for each in things if label(each, ROLE_LABEL) == role and each["metadata"]["namespace"] == namespace]
 
 
+def one(things: Iterable[Json], role: str, namespace: str) -> Json:
+    """The object of that role in that namespace, or else nothing."""
+    return next(iter(having(things, role, namespace)), {})
+
+
 def condition(thing: Json, kind: str, status: str = "True") -> Json:
     """The condition of that type if it has that status, or else nothing."""
     conditions = thing.get("status", {}).get("conditions", [])

@@ -1,6 +1,7 @@
 """What decides a deployed fleet's counts of pause pods: the scaler's plan, and the claims on its Leases."""
 
 import json
+from datetime import datetime
 
 from warmfleet.fleet.names import ROLE_LABEL
 from warmfleet.incluster import claims, plan
@@ -22,9 +23,9 @@ def cron_jobs(api: Api, fleet: Deployed) -> list[Json]:
     return api.items(f"/apis/batch/v1/namespaces/{fleet.id}/cronjobs", labelSelector=SCALER)
 
 
-def lease(found: list[Json], role: str, namespace: str) -> Json:
-    """The Lease of that role in that namespace, or an empty one."""
-    return next(iter(objects.having(found, role, namespace)), {})
+def renewed(lease: Json) -> datetime | None:
+    stamp = lease.get("spec", {}).get("renewTime")
+    return datetime.fromisoformat(stamp) if stamp else None
 
 
 def plan_map(cron_jobs: list[Json], config_maps: list[Json]) -> Json | None:
@@ -47,7 +48,7 @@ def runners(config_map: Json | None) -> dict[str, plan.Runner]:
 def claimed(found: list[Json], fleet: str, runner: plan.Runner) -> Claimed:
     """What the watcher, a boost and the scaler have each left on their Leases about one runner."""
     return Claimed(
-        claims.claims(lease(found, "watcher", fleet)).get(runner.name, Claim()),
-        claims.boosts(lease(found, "boost", runner.namespace)).get(runner.name),
-        claims.clocks(lease(found, "scaler", fleet)).get(runner.key, Held()),
+        claims.claims(objects.one(found, "watcher", fleet)).get(runner.name, Claim()),
+        claims.boosts(objects.one(found, "boost", runner.namespace)).get(runner.name),
+        claims.clocks(objects.one(found, "scaler", fleet)).get(runner.key, Held()),
     )

@@ -17,6 +17,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 DAY = 86400
+QUARTER = 900  # seconds. Every zone's offset is a multiple of this, so a quarter never straddles two hours.
 MAX_JOBS = 2_000_000
 MAX_YEARS = 5
 WEEKS_USED = 26

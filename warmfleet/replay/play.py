@@ -15,6 +15,7 @@ from warmfleet.replay.model import Model
 from warmfleet.replay.nodes import BOOTED, Cluster
 
 NO_PAUSE_PODS = Schedule(())
+TOLERANCE = 0.03  # A replay that falls further short of its warm rate than this has missed it.
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,8 @@ from warmfleet.errors import Problem
 from warmfleet.text import wrapping
 
 MARGIN = 10
+BARS = "▁▂▃▄▅▆▇"  # for the cells of a picture; a full block would run into the row above
+NO_BAR = "·"
 
 
 def show(parts: Iterable[Iterable[Text]], console: Console | None = None) -> None:

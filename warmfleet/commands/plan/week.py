@@ -9,22 +9,21 @@ from rich.text import Text
 
 from warmfleet.fleet import timeline
 from warmfleet.incluster.schedule import Schedule
+from warmfleet.text.page import BARS, NO_BAR
 
-_BARS = "▁▂▃▄▅▆▇"  # a full block would run into the row above
-_NONE = "·"
 _CELLS = 48
-_STEP = 15  # minutes; every zone's offset is a multiple of it
+_STEP = 15  # minutes. Every zone's offset is a multiple of this, so a step never straddles two cells.
 _INDENT = " " * len("Mon 15 Mar ")
 
-Week = dict[date, list[int | None]]  # None is a time that the clocks skip
+_Week = dict[date, list[int | None]]  # None is a time that the clocks skip
 
 
-def counts(schedule: Schedule, local: datetime) -> Week:
+def _counts(schedule: Schedule, local: datetime) -> _Week:
     """The most slots in each half hour of the week of `local`, without the lead time, which would blur every edge."""
     monday = local.date() - timedelta(local.weekday())
     start, days = monday - timedelta(1), 9  # The timeline's days are in UTC, so it needs one more at each end.
     levels = timeline.levels(schedule._replace(lead_minutes=0), start, days)
-    week: Week = {monday + timedelta(day): [None] * _CELLS for day in range(7)}
+    week: _Week = {monday + timedelta(day): [None] * _CELLS for day in range(7)}
     most: dict[int, int] = {}
     for pods, minutes in sorted(levels.items()):
         most |= dict.fromkeys(_steps(minutes), pods)
@@ -51,16 +50,16 @@ def _cells(start: date, days: int, zone: tzinfo | None) -> list[tuple[date, int]
 
 
 def picture(schedule: Schedule, moment: datetime, zone: str) -> Iterator[Text]:
-    week = counts(schedule, moment.astimezone(ZoneInfo(zone)))
+    week = _counts(schedule, moment.astimezone(ZoneInfo(zone)))
     bars = _bars(sorted({pods for cells in week.values() for pods in cells if pods}))
     yield Text(_INDENT + "".join(f"{hour:02}    " for hour in range(0, 24, 3)) + "24", "dim")
     for day, cells in week.items():
         row = Text(f"{day:%a %d %b} ")
-        row.append("".join(" " if pods is None else bars.get(pods, _NONE) for pods in cells))
-        row.highlight_regex(f"[{_BARS}]+", "yellow")
-        row.highlight_regex(f"{_NONE}+", "dim")
+        row.append("".join(" " if pods is None else bars.get(pods, NO_BAR) for pods in cells))
+        row.highlight_regex(f"[{BARS}]+", "yellow")
+        row.highlight_regex(f"{NO_BAR}+", "dim")
         yield row
-    key = Text(f"{_INDENT}{_NONE} none")
+    key = Text(f"{_INDENT}{NO_BAR} none")
     for bar in dict.fromkeys(bars.values()):
         drawn = [pods for pods in bars if bars[pods] == bar]
         key.append(f"  {bar}", "yellow")
@@ -70,9 +69,10 @@ def picture(schedule: Schedule, moment: datetime, zone: str) -> Iterator[Text]:
 
 def _bars(levels: list[int]) -> dict[int, str]:
     """A bar for each count. If there are bars enough, each count has its own, as near to scale as that allows."""
-    bars, height = {}, len(_BARS) + 1
+    bars, previous = {}, len(BARS) + 1
     for rank, pods in reversed(list(enumerate(levels, 1))):
-        to_scale = max(1, round(len(_BARS) * pods / levels[-1]))
-        height = min(height - 1, max(rank, to_scale)) if len(levels) <= len(_BARS) else to_scale
-        bars[pods] = _BARS[height - 1]
+        height = max(1, round(len(BARS) * pods / levels[-1]))
+        if len(levels) <= len(BARS):  # Stay below the next higher count, and leave a bar for each lower one.
+            height = min(previous - 1, max(rank, height))
+        bars[pods], previous = BARS[height - 1], height
     return dict(sorted(bars.items()))

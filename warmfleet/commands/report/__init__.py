@@ -5,7 +5,10 @@ from typing import Annotated
 import typer
 
 from warmfleet.commands import AsJson, Context, FleetId
+from warmfleet.commands.report import document, figures, record, sections
 from warmfleet.errors import refuse
+from warmfleet.live import api, fleets, history
+from warmfleet.text import data, page
 
 _MOST_DAYS = 366
 
@@ -18,11 +21,6 @@ def command(
     as_markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, to send on.")] = False,
 ) -> None:
     """Show what a deployed fleet's jobs waited and cost."""
-    # These are slow to load, and `--help` need not wait for them.
-    from warmfleet.commands.report import document, figures, record, sections
-    from warmfleet.live import api, fleets, history
-    from warmfleet.text import data, page
-
     if as_json and as_markdown:
         raise refuse("cannot be given with --json.", "Choose one of them.", at="--markdown")
     cluster = api.connect(context, rights=history.RIGHTS)

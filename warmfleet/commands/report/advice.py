@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from warmfleet.commands.report import steps
-from warmfleet.commands.report.record import NODES, Ints, Mask, Record
+from warmfleet.commands.report.record import NODES, Record
 from warmfleet.commands.report.runners import waited_until
 from warmfleet.commands.report.steps import Steps
 from warmfleet.commands.report.words import percent
@@ -14,7 +14,7 @@ from warmfleet.quantity import Resources
 from warmfleet.text.words import counted, length
 
 _SLOW_SECONDS = 30  # from a node to running containers
-_FEWEST_JOBS, _LEAST_SHARE = 3, 0.05  # a finding about fewer jobs is chance
+_FEWEST_JOBS, _LEAST_SHARE = 3, 0.05  # Fewer slow jobs than this may be chance.
 _IMAGES = 3
 
 
@@ -31,14 +31,16 @@ class Advice:
 def full_pools(record: Record) -> Iterator[Advice]:
     for name, pool in record.today.pools.items():
         nodes = record.level("nodes", f"{name}/{pool.revision}")
-        at_most = steps.combine(np.greater_equal, nodes, _most(record, name))
-        full = steps.product(at_most, record.seen(NODES))
+        at_limit = steps.combine(np.greater_equal, nodes, _most(record, name))
+        full = steps.product(at_limit, record.seen(NODES))
         if not full.hours:
             continue
         waited = 0
-        for jobs in (record.jobs_of(runner) for runner, its in record.today.runners.items() if name in its.pools):
-            meanwhile = full.hours_until(waited_until(record, jobs)) > full.hours_until(jobs.created)
-            waited += int(np.sum(meanwhile & (jobs.warm == 0)))
+        for runner, setup in record.today.runners.items():
+            if name in setup.pools:
+                jobs = record.jobs_of(runner)
+                meanwhile = full.hours_until(waited_until(record, jobs)) > full.hours_until(jobs.created)
+                waited += int(np.sum(meanwhile & (jobs.warm == 0)))
         if waited or pool.max_nodes > pool.min_nodes:
             finding = f"was at its maxNodes (now {pool.max_nodes}) for {length(full.hours * 3600)}"
             finding += f", and {counted(waited, 'job') if waited else 'no job'} waited for a node meanwhile."
@@ -55,9 +57,9 @@ def _most(record: Record, pool: str) -> Steps:
 def large_jobs(record: Record, runner: str) -> Iterator[Advice]:
     setup, jobs = record.today.runners[runner], record.jobs_of(runner)
     slot, asked = Resources.of(setup.slot), record.requested(jobs.requests)
-    large = _exceeds(asked, slot)
+    large = (asked > slot.amounts()).any(axis=1)
     for then, began in record.under_each_setup(runner, jobs):  # a job that fitted the slot of its day is no finding
-        large[began] &= _exceeds(asked[began], Resources.of(then.slot))
+        large[began] &= (asked[began] > Resources.of(then.slot).amounts()).any(axis=1)
     count, cold = int(large.sum()), int(np.sum(jobs.warm[large] == 0))
     if setup.is_warm and count:
         most = Resources(*np.maximum(asked[large].max(axis=0), slot.amounts()).tolist())
@@ -67,10 +69,6 @@ def large_jobs(record: Record, runner: str) -> Iterator[Advice]:
         )
         action = "Raise its warm.services or its requests, or give those jobs a runner of their own."
         yield Advice("runner", runner, "jobs-over-slot", finding, action, {"jobs": count, "coldStarts": cold})
-
-
-def _exceeds(asked: Ints, slot: Resources) -> Mask:
-    return np.asarray(np.any(asked > slot.amounts(), axis=1))
 
 
 def slow_images(record: Record) -> list[Advice]:

@@ -20,16 +20,15 @@ from warmfleet.commands.report.words import dollars, percent
 from warmfleet.incluster.schedule import Schedule
 from warmfleet.replay.history import DAY, History
 from warmfleet.replay.model import BOOT, SCALE_DOWN, Model, Nodes
-from warmfleet.replay.play import NO_PAUSE_PODS, Outcome, replay, rerun
+from warmfleet.replay.play import NO_PAUSE_PODS, TOLERANCE, Outcome, replay, rerun
 
-# A report has only so much time for replays. That work is counted in replayed jobs.
+# A report has only so much time for replays. That work is counted in units of one replayed job.
 _MOST_WORK, _LEAST_WORK = 12_000, 4_000
-_WORK_A_DAY = 500  # a day takes this much to replay even with no job
-_WORK_A_JOB_READ = 1 / 50  # reading a long history leaves less time
+_WORK_A_DAY = 500  # to replay a day, even one with no job
+_WORK_A_JOB_READ = 1 / 50  # to read one job of the history
 _FEWEST_JOBS = 50
-_WELL_SEEN = 0.95  # of a day
+_WELL_SEEN = 0.95  # the share of a day that the watcher must have seen
 _WORTH_SAYING = 0.05  # the least saving, as a share of the cost
-_AS_WARM = 0.03  # how far short of its rate a replay may fall
 _RATES = (0.5, 0.7, 0.8, 0.9, 0.95)
 
 
@@ -100,6 +99,7 @@ def _advice(record: Record, runner: str, history: History, end: float, model: Mo
     setup, wanted = record.today.runners[runner], record.level("wanted", runner)
     first, last = np.searchsorted(wanted.times, [history.start - model.boot, end])
     counts = list(zip(wanted.times[first - 1 : last].tolist(), map(int, wanted.values[first - 1 : last]), strict=True))
+    # The slots that the runner really held are played on the model too, so that the two costs can be compared.
     held = rerun(replace(replay(history, model, NO_PAUSE_PODS), counts=counts), model)
     if setup.rate:
         rate = max((each for each in _RATES if each < setup.rate), default=0)
@@ -109,7 +109,7 @@ def _advice(record: Record, runner: str, history: History, end: float, model: Mo
         return
     tried = replay(history, model, Schedule((), setup.max_pods, rate=rate))
     saving = 1 - usd(tried) / usd(held)
-    if saving < _WORTH_SAYING or tried.warm_rate < rate - _AS_WARM:
+    if saving < _WORTH_SAYING or tried.warm_rate < rate - TOLERANCE:
         return
 
     def result(outcome: Outcome) -> str:

@@ -1,6 +1,7 @@
 """What the nodes of the stack's pools cost, and whose cost that is. docs/report.md gives the rules."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import NamedTuple
@@ -8,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from warmfleet.commands.report import steps
-from warmfleet.commands.report.record import NODES, Codes, Ints, Record
-from warmfleet.commands.report.steps import Floats, Steps
+from warmfleet.commands.report.record import NODES, Codes, Record
+from warmfleet.commands.report.steps import Steps
 from warmfleet.fleet.setup import PoolSetup, Setup
 from warmfleet.incluster.watcher.levels import WHOLE_NODE
+from warmfleet.replay.history import Floats, Ints
 
-PROJECTS = 10
+_MOST_PROJECTS = 10
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Costs:
     no_runner: Use
     projects: dict[str, Use]  # the costliest
     other_projects: Use
-    no_project: Use  # all that was idle
+    no_project: Use  # the idle nodes
     price_basis: list[str]  # each basis that held in the period, in order
 
 
@@ -73,7 +75,7 @@ def of(record: Record) -> Costs | None:
             projects[project] += use
 
         idle = steps.combine(lambda up, busy: (up - busy).clip(0), record.level("nodes", f"{name}/{revision}"), busy)
-        rest = _idle_use(meters, idle)
+        rest = _idle_use(meters, idle)  # What each runner's pause pods held is taken out of this below.
         no_project += rest
         for runner, use in _held(record, f"{name}/{revision}/", idle, meters).items():
             users[runner] += use
@@ -92,7 +94,7 @@ def of(record: Record) -> Costs | None:
         if not is_shared:
             no_runner += rest
 
-    costliest = dict(islice(_ranked(projects).items(), PROJECTS))
+    costliest = dict(islice(_ranked(projects).items(), _MOST_PROJECTS))
     return Costs(
         total=_use(sum(pools.values(), _nothing())),
         pools=_ranked(pools),
@@ -116,10 +118,14 @@ def _meters(record: Record, name: str, revision: str) -> _Meters:
     Its nodes come before the deploy that tells of it, and outlast the one that removes it, so its price holds then too.
     """
     users = {runner for _, setup in record.setups for runner, its in setup.runners.items() if name in its.pools}
-    blind = steps.total(map(record.unseen, users))
-    seen = steps.combine(lambda seen, blind: np.where(blind, 0, seen), record.seen(NODES), blind)
-    price = record.by_setup(lambda setup: (pool := _pool(setup, name, revision)) and (pool.price or 0))
-    unpriced = record.by_setup(lambda setup: (pool := _pool(setup, name, revision)) and pool.price is None)
+    unseen = steps.total(map(record.unseen, users))
+    seen = steps.combine(lambda seen, unseen: np.where(unseen, 0, seen), record.seen(NODES), unseen)
+
+    def over_time(figure: Callable[[PoolSetup], float]) -> Steps:
+        return record.by_setup(lambda setup: figure(pool) if (pool := _pool(setup, name, revision)) else None)
+
+    price = over_time(lambda pool: pool.price or 0)
+    unpriced = over_time(lambda pool: 1 if pool.price is None else 0)
     return _Meters(seen, steps.product(seen, price), steps.product(seen, unpriced))
 
 
@@ -127,7 +133,7 @@ def _share_nodes(nodes: Codes, starts: Floats, ends: Floats, cpu: Ints, meters: 
     """Each job's part of each meter, and how many nodes were busy. A node's jobs share it by the CPU they request."""
     # The starts and ends of all jobs, node by node, cut each node's time into stretches with the same jobs.
     times = np.append(starts, ends)
-    order = np.argsort(np.tile(nodes, 2) * 2.0**32 + times, kind="stable")  # by node, and then by time
+    order = np.lexsort((times, np.tile(nodes, 2)))  # by node, and then by time
     times, load = times[order], np.cumsum(np.append(cpu, -cpu)[order])[:-1]
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
@@ -137,6 +143,7 @@ def _share_nodes(nodes: Codes, starts: Floats, ends: Floats, cpu: Ints, meters: 
         by_stretch = np.where(load > 0, np.diff(meter.hours_until(times)) / load.clip(1), 0)
         for_each_cpu = np.append(0, np.cumsum(by_stretch))
         part[:] = cpu * (for_each_cpu[last] - for_each_cpu[first])
+    # These are the times at which a node turns busy, then idle, then busy, and so on.
     changes = np.diff(load > 0, prepend=False, append=False)[: len(times)]
     return parts, steps.counting(times[changes][::2], times[changes][1::2])
 
@@ -151,10 +158,10 @@ def _held(record: Record, pool: str, idle: Steps, meters: _Meters) -> dict[str, 
         for (kind, owner), level in record.levels.items()
         if kind == "held" and owner.startswith(pool)
     }
-    worth = steps.combine(
+    nodes_per_unit = steps.combine(
         lambda idle, held: np.minimum(1 / WHOLE_NODE, idle / held.clip(1)), idle, steps.total(held.values())
     )
-    scaled = _Meters(*(steps.product(meter, worth) for meter in meters))
+    scaled = _Meters(*(steps.product(meter, nodes_per_unit) for meter in meters))
     return {runner: _idle_use(scaled, level) for runner, level in held.items()}
 
 
@@ -165,6 +172,7 @@ def _idle_use(meters: _Meters, nodes: Steps) -> Floats:
 
 
 def _by_word(record: Record, codes: Codes, each_job: Floats) -> dict[str, Floats]:
+    """The jobs' use, added up by one of their columns, such as the project."""
     sums = np.array([np.bincount(codes, part) for part in each_job])
     found: dict[str, Floats] = defaultdict(_nothing)
     for code in np.flatnonzero(sums[0]):

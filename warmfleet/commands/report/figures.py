@@ -53,14 +53,11 @@ def of(record: Record, fleet: str, days: int, deployed: Collection[str]) -> Repo
 
 def _gaps(record: Record, names: list[str]) -> list[Gap]:
     unseen = {name: record.unseen(name) for name in (NODES, *names)}
-    return [
-        Gap(
-            _local(since),
-            _local(until),
-            [name for name in names if unseen[name].hours_until(until) > unseen[name].hours_until(since)],
-        )
-        for since, until in steps.total(unseen.values()).stretches()
-    ]
+    gaps = []
+    for since, until in steps.total(unseen.values()).stretches():
+        whose = [name for name in names if unseen[name].hours_until(until) > unseen[name].hours_until(since)]
+        gaps.append(Gap(_local(since), _local(until), whose))
+    return gaps
 
 
 def _local(seconds: float) -> datetime:

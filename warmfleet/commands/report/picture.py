@@ -6,8 +6,9 @@ from collections.abc import Callable
 from rich.text import Text
 
 from warmfleet.commands.report.week import Day, Hour
+from warmfleet.text.page import BARS, NO_BAR
 
-_BARS = "·▁▂▃▄▅▆▇"  # a full block would run into the row above
+_BY_HEIGHT = NO_BAR + BARS
 _UNSEEN = "?"
 _PANEL = 26  # columns: 24 hours and a gap
 _PANELS: list[tuple[str, str, Callable[[Hour], float | None]]] = [
@@ -15,7 +16,7 @@ _PANELS: list[tuple[str, str, Callable[[Hour], float | None]]] = [
     ("warm slots", "yellow", lambda hour: hour.warm_slots),
     ("cold starts", "red", lambda hour: hour.cold_starts),
 ]
-KEY = f"A cell is an hour. {_BARS[0]} is none, and {_UNSEEN} was not seen."
+KEY = f"A cell is an hour. {NO_BAR} is none, and {_UNSEEN} was not seen."
 
 
 def of(runner: str, days: list[Day]) -> list[Text]:
@@ -23,12 +24,12 @@ def of(runner: str, days: list[Day]) -> list[Text]:
     for title, colour, figure in _PANELS:
         figures = [[figure(hour) if hour else None for hour in day.hours] for day in days]
         most = math.ceil(round(max(each or 0 for day in figures for each in day), 3))
-        rows[0].append((f"{title}, {_BARS[-1]} = {most:,}" if most else f"no {title}").ljust(_PANEL))
+        rows[0].append((f"{title}, {BARS[-1]} = {most:,}" if most else f"no {title}").ljust(_PANEL))
         rows[1].append("00    06    12    18".ljust(_PANEL), "dim")
         for row, day in zip(rows[2:], figures, strict=True):
             for each in day:
-                height = math.ceil(min(1, each / max(1, most)) * (len(_BARS) - 1)) if each else 0
-                row.append(_UNSEEN if each is None else _BARS[height], colour if height else "dim")
+                height = math.ceil(min(1, each / max(1, most)) * len(BARS)) if each else 0
+                row.append(_UNSEEN if each is None else _BY_HEIGHT[height], colour if height else "dim")
             row.append(" " * (_PANEL - len(day)))
     for row in rows:
         row.rstrip()

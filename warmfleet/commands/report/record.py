@@ -1,6 +1,8 @@
 """A period of a fleet's history, as arrays: a month can hold hundreds of thousands of jobs."""
 
+import json
 from array import array
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -13,15 +15,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warmfleet.commands.report import steps
-from warmfleet.commands.report.steps import Floats, Steps
+from warmfleet.commands.report.steps import Steps
 from warmfleet.fleet import setup
 from warmfleet.fleet.setup import RunnerSetup, Setup
 from warmfleet.incluster import history
 from warmfleet.incluster.history import Deploy, Job, Span, Table, Tables
 from warmfleet.quantity import Resources
+from warmfleet.replay.history import DAY, Floats, Ints
 
-Codes = NDArray[np.int32]  # indexes into `Record.words`
-Ints = NDArray[np.int64]
+Codes = NDArray[np.int32]  # a column of texts, such as projects, each given by its index in `Record.words`
 Mask = NDArray[np.bool_]
 
 NODES = ""  # stands for the cluster's nodes where a runner's name is expected
@@ -52,10 +54,10 @@ class Jobs(NamedTuple):
 class Record:
     since: float
     until: float
-    last_seen: float
+    last_seen: float  # the end of what the watcher saw
     jobs: Jobs  # by runner and then by time, with some that began before the period
-    codes: dict[str, int]
-    levels: dict[tuple[str, str], Steps]  # by kind and owner
+    codes: dict[str, int]  # of each text in `jobs`
+    levels: dict[tuple[str, str], Steps]  # by the `kind` and `of` of a `history.Level`
     sight: dict[str, Steps]  # 1 while the watcher saw a runner's pods, or the `NODES`
     setups: list[tuple[int, Setup]]  # each with the time from which it held
 
@@ -72,7 +74,8 @@ class Record:
 
     @cached_property
     def in_period(self) -> list[Setup]:
-        replaced = sum(at <= self.since for at, _ in self.setups[1:])
+        """The setups that held at some time in the period."""
+        replaced = bisect_right([at for at, _ in self.setups[1:]], self.since)
         return [each for _, each in self.setups[replaced:]]
 
     def level(self, kind: str, owner: str) -> Steps:
@@ -83,12 +86,13 @@ class Record:
 
     def unseen(self, name: str) -> Steps:
         """1 while the watcher should have seen a runner's pods, or the `NODES`, and did not."""
-        period = steps.counting([self.since], [self.until])
-        there = period if name == NODES else self.by_setup(lambda setup: name in setup.runners)
-        return steps.combine(lambda due, seen: due * (1 - seen), steps.product(there, period), self.seen(name))
+        due = steps.counting([self.since], [self.until])
+        if name != NODES:
+            due = steps.product(due, self.by_setup(lambda setup: 1 if name in setup.runners else 0))
+        return steps.combine(lambda due, seen: np.where(seen, 0, due), due, self.seen(name))
 
     def by_setup(self, figure: Callable[[Setup], float | None]) -> Steps:
-        """A figure of the fleet's setup over time. Where it is None the last value goes on; the first reaches back."""
+        """A figure of the fleet's setup over time. None keeps the last value, and the first holds from time 0."""
         known = [(at, value) for at, setup in self.setups if (value := figure(setup)) is not None]
         return steps.of([0, *(at for at, _ in known[1:])], [value for _, value in known]) if known else steps.ZERO
 
@@ -114,14 +118,14 @@ class Record:
 
 
 def read(newest_first: Iterable[Tables], now: float, days: int) -> Record:
-    since = now - days * 86400
+    since = now - days * DAY
     jobs, levels = _Jobs(), _Levels()
     spans: dict[str, list[tuple[int, int]]] = defaultdict(list)
     deploys: list[Deploy] = []
     is_before = False
     for number, page in enumerate(newest_first):
         jobs.add(page.jobs)
-        if not number:
+        if number == 0:  # Only the newest page's unfinished jobs are current.
             jobs.add(page.unfinished)
         levels.add(page.levels)
         deploys[:0] = history.rows_of(Deploy, page.deploys)
@@ -137,7 +141,9 @@ def read(newest_first: Iterable[Tables], now: float, days: int) -> Record:
     sight = {
         name: steps.combine(np.sign, steps.counting(*np.clip(each, since, until).T)) for name, each in spans.items()
     }
-    setups = [(next(same).at, setup.parse(text)) for text, same in groupby(deploys, lambda each: each.setup)]
+    # Each page repeats the deploy that was in force when it began.
+    distinct = [next(same) for _, same in groupby(deploys, lambda each: each.setup)]
+    setups = [(each.at, setup.from_json(json.loads(each.setup))) for each in distinct]
     return Record(since, until, last, jobs.in_order(), dict(jobs.codes), levels.steps(), sight, setups)
 
 
@@ -156,7 +162,7 @@ class _Jobs:
 
     def in_order(self) -> Jobs:
         jobs = Jobs(*(np.asarray(column) for column in self._columns.values()))
-        order = np.argsort(jobs.runner * 2.0**32 + jobs.created, kind="stable")
+        order = np.lexsort((jobs.created, jobs.runner))
         for column in jobs:
             column[:] = column[order]
         return jobs

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from warmfleet.commands.report.record import Jobs, Record
-from warmfleet.commands.report.steps import Floats
+from warmfleet.replay.history import Floats
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ def of(record: Record, name: str, *, removed: bool) -> Runner:
     warm, cold = int(np.sum(jobs.warm == 1)), int(np.sum(jobs.warm == 0))
     # Were the jobs that never got a node left out, a runner would look best when it is stuck.
     stuck = np.isnan(jobs.scheduled) & (jobs.warm == 0)
+    until = waited_until(record, jobs)
     return Runner(
         removed=removed,
         seen_hours=record.seen(name).hours,
@@ -45,9 +46,9 @@ def of(record: Record, name: str, *, removed: bool) -> Runner:
         warm_starts=warm,
         cold_starts=cold,
         warm_rate=warm / (warm + cold) if warm + cold else None,
-        target_rate=(today and today.rate) or None,
-        wait_for_node=_wait(np.where(stuck, waited_until(record, jobs), jobs.scheduled) - jobs.created),
-        wait_until_running=_wait(np.where(stuck, waited_until(record, jobs), jobs.running) - jobs.created),
+        target_rate=today.rate if today and today.rate else None,
+        wait_for_node=_wait(np.where(stuck, until, jobs.scheduled) - jobs.created),
+        wait_until_running=_wait(np.where(stuck, until, jobs.running) - jobs.created),
         lost_with_node=int(jobs.lost.sum()),
         fallback_share=_fallback_share(record, name, jobs),
     )
@@ -59,7 +60,7 @@ def waited_until(record: Record, jobs: Jobs) -> Floats:
 
 
 def _wait(seconds: Floats) -> Wait | None:
-    seconds = seconds[~np.isnan(seconds)].clip(0)  # a node's clock is not the API server's
+    seconds = seconds[~np.isnan(seconds)].clip(0)  # A node's clock may be behind the API server's.
     return Wait(*np.percentile(seconds, [50, 95], method="inverted_cdf").tolist()) if len(seconds) else None
 
 

@@ -10,7 +10,7 @@ from warmfleet.commands.report.runners import Runner, Wait
 from warmfleet.commands.report.words import UNKNOWN, apportion, dollars, moment, percent
 from warmfleet.text.words import counted, length, rate, some
 
-_GAPS, _PICTURES = 3, 4
+_GAPS, _PICTURES = 3, 4  # the most of each that are shown
 
 
 def of(report: Report) -> list[Section]:
@@ -29,8 +29,8 @@ def _coverage(report: Report) -> Iterator[str]:
         return (gap.until - gap.since).total_seconds()
 
     def words(gap: Gap) -> str:
-        only = len(gap.runners) < sum(not runner.removed for runner in report.runners.values())
-        whose = f" (only {some(gap.runners, 2) or 'the nodes'})" if only else ""
+        current = [runner for runner in report.runners.values() if not runner.removed]
+        whose = f" (only {some(gap.runners, 2) or 'the nodes'})" if len(gap.runners) < len(current) else ""
         return f"{length(seconds(gap))} from {moment(gap.since)}{whose}"
 
     gaps = report.gaps
@@ -88,7 +88,7 @@ def _costs(costs: Costs) -> Section:
 
 
 def _uses(title: str, parts: list[tuple[str, Use]], total: Use) -> Table:
-    """Each column is rounded so that it adds up as it is shown."""
+    """A table of hours in tenths and costs in cents. Each column is rounded so that it adds up as it is shown."""
     parts = [(name, use) for name, use in parts if use.busy_hours or use.idle_hours]
 
     def column(field: str, units: int) -> list[int]:

@@ -1,22 +1,22 @@
-"""Figures that hold from one moment to the next, such as a pool's nodes, its price, or whether it was seen."""
+"""Figures that hold from one moment to the next, such as a pool's nodes, its price, or whether it was seen.
+
+A yes or no is a figure of 1 or 0, so a `product` with it keeps another figure for just the times of the yes.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.float64]
+from warmfleet.replay.history import Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Steps:
-    times: Floats  # in order, in seconds since 1970, from 0
+    times: Floats  # rising, in seconds since 1970; the first is 0
     values: Floats
-
-    def at(self, times: ArrayLike) -> Floats:
-        return np.asarray(self.values[np.searchsorted(self.times, times, "right") - 1])
 
     def hours_until(self, times: ArrayLike) -> Floats:
         """The figure's running total, such as node-hours for nodes, at each of these times. It must end at zero."""
@@ -69,7 +69,8 @@ def product(one: Steps, other: Steps) -> Steps:
 def combine(function: Callable[..., ArrayLike], *parts: Steps) -> Steps:
     """A figure that is worked out from others at each moment. `function` takes an array of values for each part."""
     times = np.sort(np.concatenate([part.times for part in parts]), kind="stable")
-    return of(times, function(*(part.at(times) for part in parts)))
+    values = (part.values[np.searchsorted(part.times, times, "right") - 1] for part in parts)
+    return of(times, function(*values))
 
 
 def _adding(times: Floats, changes: Floats) -> Steps:

@@ -8,9 +8,8 @@ import numpy as np
 
 from warmfleet.commands.report import steps
 from warmfleet.commands.report.record import Record
-from warmfleet.commands.report.steps import Floats
+from warmfleet.replay.history import DAY, QUARTER, Floats
 
-_STEP = 900  # seconds; every zone's offset is a multiple of it
 _MOST_UNSEEN = 5 / 60  # hours; an hour with no job counts as seen if no more than this of it was missed
 
 
@@ -28,7 +27,7 @@ class Day:
 
 
 def of(record: Record, runner: str) -> list[Day]:
-    edges = np.arange(record.until // _STEP * _STEP - 8 * 86400, record.until + _STEP, _STEP)
+    edges = np.arange(record.until // QUARTER * QUARTER - 8 * DAY, record.until + QUARTER, QUARTER)
     walls = [datetime.fromtimestamp(edge).astimezone() for edge in edges[:-1].tolist()]
     first = walls[-1].date() - timedelta(6)
     cells = np.array([(wall.date() - first).days * 24 + wall.hour for wall in walls])

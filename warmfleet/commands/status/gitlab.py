@@ -54,7 +54,7 @@ class _Logged:
     success: datetime | None = None
     failures: list[datetime] = field(default_factory=list)  # since the last success
     error: str = ""
-    stopped: bool = False
+    stopped: bool = False  # it has stopped asking for jobs
 
 
 def contacts(evidence: Evidence, runners: list[str], now: datetime) -> dict[str, Contact]:
@@ -63,6 +63,7 @@ def contacts(evidence: Evidence, runners: list[str], now: datetime) -> dict[str,
 
 
 def _contact(evidence: Evidence, total: Counter[str], rise: Counter[str], log: _Logged, now: datetime) -> Contact:
+    """`total` is the runner's `_counts` in the later metrics, and `rise` is how they grew from the earlier ones."""
     recent = [moment for moment in log.failures if now - moment < _QUIET]
     if rise["answered"]:
         return Contact("ok", "GitLab answered just now")
@@ -104,7 +105,7 @@ def _counts(metrics: str) -> defaultdict[str, Counter[str]]:
 
 def _logged(log: str) -> defaultdict[str, _Logged]:
     runners: defaultdict[str, _Logged] = defaultdict(_Logged)
-    by_token = {}
+    by_token = {}  # The line that stops or restarts a runner names it only by the start of its token.
     for stamp, line in _LOG_LINE.findall(_COLOUR.sub("", log)):
         if poll := _POLL.search(line):
             fields = {key: quoted.replace('\\"', '"') or bare for key, quoted, bare in _FIELD.findall(line)}

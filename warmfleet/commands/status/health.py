@@ -46,8 +46,7 @@ def _manager_problems(report: Report) -> Iterator[Problem]:
 
 def _gitlab_problems(report: Report) -> Iterator[Problem]:
     if names := [name for contact, group in by_contact(report).items() if contact.state == "failing" for name in group]:
-        fix = "After a 403, set a new token and run `pulumi up`.\n"
-        fix += _see(report, "logs deployment/manager")
+        fix = "After a 403, set a new token and run `pulumi up`.\n" + _see(report, "logs deployment/manager")
         yield Problem("GitLab", f"the manager gets no jobs for {', '.join(names)}.", fix)
 
 

@@ -2,21 +2,29 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
+from warmfleet.commands.status.snapshot import Snapshot
 from warmfleet.config.placement import Requirement, Taint, Toleration
 from warmfleet.errors import Problem
 from warmfleet.fleet import names
-from warmfleet.fleet.placement import meets
+from warmfleet.incluster.fit import meets
 from warmfleet.live import objects
 from warmfleet.live.api import Json
 from warmfleet.quantity import Resources
 from warmfleet.text.words import counted
 
-_LARGER, _FAR_SMALLER = 1.05, 0.5  # times the slot
+_LARGER, _FAR_SMALLER = 1.05, 0.5  # a job's size as a multiple of the slot's
 _GPU = "nvidia.com/gpu"
 # Kubernetes and the autoscaler put these taints on a node for a while, and add these tolerations to every pod.
-_PASSING = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "ToBeDeletedByClusterAutoscaler")
+_TEMPORARY = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "ToBeDeletedByClusterAutoscaler")
+
+
+def of(seen: Snapshot) -> Iterator[Problem]:
+    for name in seen.external_jobs:
+        if deployment := objects.one(seen.deployments, "pause", seen.namespaces[name]):
+            pause = deployment["spec"]["template"]["spec"]
+            yield from problems(name, seen.jobs_of(name), pause, seen.pause_pods_of(name), seen.nodes)
 
 
 def problems(runner: str, jobs: list[Json], pause: Json, slots: list[Json], nodes: dict[str, Json]) -> list[Problem]:
@@ -68,26 +76,27 @@ def _resize(runner: str, job: Json) -> str:
 
 
 def _placement(
-    runner: str, jobs: list[Json], pause: Json, slots: list[Json], nodes: Mapping[str, Json]
+    runner: str, jobs: list[Json], pause: Json, slots: list[Json], nodes: dict[str, Json]
 ) -> Iterator[tuple[str, str]]:
     placed = [job for job in jobs if job.get("nodeName") in nodes]
     away = [(job, why) for job in placed if (why := _why_not(pause, nodes[job["nodeName"]]))]
     if len(away) * 2 > len(placed):
         job, why = away[0]
         cause = f"{len(away)} of its {counted(len(jobs), 'job')} run on nodes that its slots cannot reach."
-        yield f"{cause} Node {job['nodeName']} {why}.", _replace(runner, job, pause)
+        yield f"{cause} Node {job['nodeName']} {why}.", _align(runner, job, pause)
         return
     held = Counter(slot["spec"]["nodeName"] for slot in slots if slot["spec"].get("nodeName") in nodes)
-    kinds = {json.dumps(_settings(job)): job for job in jobs}.values()
+    kinds = {json.dumps(_settings(job)): job for job in jobs}.values()  # one job for each different placement
     reasons = {node: [_why_not(job, nodes[node]) for job in kinds] for node in held}
     useless = {node: for_each_kind[0] for node, for_each_kind in reasons.items() if all(for_each_kind)}
     if (count := sum(held[node] for node in useless)) * 2 > held.total():
         node, why = next(iter(useless.items()))
         cause = f"{count} of its {counted(held.total(), 'slot')} are on nodes that its jobs cannot use."
-        yield f"{cause} Node {node} {why}.", _replace(runner, next(iter(kinds)), pause)
+        yield f"{cause} Node {node} {why}.", _align(runner, next(iter(kinds)), pause)
 
 
-def _replace(runner: str, job: Json, pause: Json) -> str:
+def _align(runner: str, job: Json, pause: Json) -> str:
+    """How to bring this job and the pause pods onto the same nodes."""
     theirs, ours = _settings(job), _settings(pause)
     changes = [f"{key} to {json.dumps(value)}" for key, value in theirs.items() if value != ours[key]]
     follow = f"in runners.{runner}, set {' and '.join(changes)}."
@@ -115,7 +124,7 @@ def _why_not(pod: Json, node: Json) -> str:
 
     def holds(rule: Json) -> bool:
         value = objects.name(node) if rule["key"] == "metadata.name" else labels.get(rule["key"])
-        return rule["key"] == names.REVISION_LABEL or meets(Requirement.model_construct(**rule), {rule["key"]: value})
+        return rule["key"] == names.REVISION_LABEL or meets(value, rule["operator"], rule.get("values", []))
 
     for key, value in pod.get("nodeSelector", {}).items():
         if labels.get(key) != value:
@@ -125,7 +134,7 @@ def _why_not(pod: Json, node: Json) -> str:
         return f"does not match {Requirement.model_construct(**next(rule for rule in terms[0] if not holds(rule)))}"
     tolerations = [Toleration.model_construct(**each) for each in pod.get("tolerations", ())]
     for taint in (Taint.model_construct(**each) for each in node["spec"].get("taints", ())):
-        lasts = taint.effect != "PreferNoSchedule" and not taint.key.startswith(_PASSING)
+        lasts = taint.effect != "PreferNoSchedule" and not taint.key.startswith(_TEMPORARY)
         if lasts and not any(each.tolerates(taint) for each in tolerations):
             return f"has the taint {taint}"
     return ""
@@ -143,7 +152,7 @@ def _settings(pod: Json) -> Json:
         "tolerations": [
             {key: value for key, value in each.items() if key != "tolerationSeconds"}
             for each in pod.get("tolerations", ())
-            if not each.get("key", "").startswith(_PASSING)
+            if not each.get("key", "").startswith(_TEMPORARY)
         ],
         "nodeAffinity": pod.get("affinity", {}).get("nodeAffinity", {}),
     }

@@ -57,7 +57,7 @@ class Needs:
     unseen: list[str]  # the kinds that the user may not list
 
 
-def check(api: Api, fleet: str, manager: Json | None, config: Json) -> Needs:
+def check(api: Api, fleet: str, manager: Json, config: Json) -> Needs:
     """Look up what the manager and each runner need, with one call for each name, however many runners use it."""
     wanted = {entry["name"]: set(_of_jobs(entry)) for entry in config.get("runners", ())}
     if manager:

@@ -1,6 +1,5 @@
 """How near each of the fleet's pools is to its `maxNodes`."""
 
-import json
 from collections import Counter
 from dataclasses import dataclass
 
@@ -19,12 +18,12 @@ class Size:
 
 def of(seen: Snapshot) -> dict[str, Size]:
     """Each pool's size, by its name. The nodes of a pool that a deploy is replacing do not count."""
-    for watcher in objects.having(seen.deployments, "watcher", seen.fleet):
-        if plan := objects.mounted(watcher["spec"]["template"], "plan", seen.config_maps):
-            pools = setup.parse(json.dumps(warmth.plan_in(plan)["setup"])).pools
-            nodes = Counter(objects.label(node, REVISION_LABEL) for node in seen.nodes.values())
-            return {
-                name: Size(nodes[pool.revision], pool.max_nodes, nodes[pool.revision] >= pool.max_nodes)
-                for name, pool in pools.items()
-            }
-    return {}
+    watcher = objects.one(seen.deployments, "watcher", seen.fleet)
+    plan = objects.mounted(watcher["spec"]["template"], "plan", seen.config_maps) if watcher else None
+    if not plan:
+        return {}
+    nodes = Counter(objects.label(node, REVISION_LABEL) for node in seen.nodes.values())
+    return {
+        name: Size(nodes[pool.revision], pool.max_nodes, full=nodes[pool.revision] >= pool.max_nodes)
+        for name, pool in setup.from_json(warmth.plan_in(plan)["setup"]).pools.items()
+    }

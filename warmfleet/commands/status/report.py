@@ -39,17 +39,19 @@ class Report:
 
 
 def of(seen: Snapshot) -> Report:
-    limits = {entry["name"]: entry["limit"] for entry in (seen.config or {}).get("runners", [])}
+    limits = {entry["name"]: entry["limit"] for entry in seen.config.get("runners", [])}
     contacts = gitlab.contacts(seen.evidence, list(limits), seen.now)
     each = {name: runners.of(seen, name, limits.get(name), contacts.get(name)) for name in sorted(seen.namespaces)}
-    asked = {name: runner.slots.asked for name, runner in each.items() if runner.slots}
-    scaling = scaler.of(seen, {name: found.slots for name, found in asked.items() if found and found.unmet})
+    unmet = {}
+    for name, runner in each.items():
+        if runner.slots and runner.slots.asked and runner.slots.asked.unmet:
+            unmet[name] = runner.slots.asked.slots
     return Report(
         context=seen.context,
         fleet=seen.fleet,
         at=seen.now,
         managers=list(_managers(seen)),
-        scaler=scaling,
+        scaler=scaler.of(seen, unmet),
         watcher=watcher.of(seen),
         runners=each,
         pools=pools.of(seen),

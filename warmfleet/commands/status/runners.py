@@ -1,14 +1,12 @@
 """One runner's jobs and warm slots: where they are, and what the others wait for."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from warmfleet.commands.status import counts, mismatch
+from warmfleet.commands.status import counts
 from warmfleet.commands.status.gitlab import Contact
 from warmfleet.commands.status.snapshot import Snapshot
-from warmfleet.errors import Problem
 from warmfleet.fleet import node_labels
 from warmfleet.fleet.names import POOL_LABEL
 from warmfleet.live import objects
@@ -69,15 +67,14 @@ class Runner:
 
 
 def of(seen: Snapshot, name: str, limit: int | None, contact: Contact | None) -> Runner:
-    namespace = seen.namespaces[name]
     jobs, is_external = seen.jobs_of(name), name in seen.external_jobs
     running = [pod for pod in jobs if pod["status"]["phase"] == "Running"]
     pending = [pod for pod in jobs if pod["status"]["phase"] != "Running"]
-    pause = list(filter(objects.is_live, seen.pods_of("pause", namespace)))
+    pause = seen.pause_pods_of(name)
     held = list(filter(_holds_a_slot, pause))
     fallen_back = [pod for pod in held if _fell_back(pod, _node(seen, pod))]
     slots = None
-    for deployment in objects.having(seen.deployments, "pause", namespace):
+    if deployment := objects.one(seen.deployments, "pause", seen.namespaces[name]):
         slots = Slots(
             wanted=deployment["spec"]["replicas"],
             ready=len(held),
@@ -87,29 +84,20 @@ def of(seen: Snapshot, name: str, limit: int | None, contact: Contact | None) ->
             prepull_failures=_prepull_failures(pause),
             asked=counts.of(seen, name, deployment["spec"]["replicas"], len(jobs)),
         )
+    # There is one tally of pods by pool for each count of `PoolUse`, in the order of its fields.
     tallies = [
         Counter(_pool(_node(seen, pod)) for pod in pods if "nodeName" in pod["spec"])
         for pods in (running, pending, held, fallen_back)
     ]
-    pools = sorted(set().union(*tallies), key=lambda pool: (not pool[1], pool[0]))
+    pools = sorted(set().union(*tallies), key=lambda pool: (not pool[1], pool[0]))  # spot first, and then by name
     return Runner(
         active=is_external or limit is not None,
         external=is_external,
         gitlab=contact,
         jobs=Jobs(len(running), len(pending), limit, _waiting(seen, pending)),
         slots=slots,
-        pools=[PoolUse(pool[0], pool[1], *(tally[pool] for tally in tallies)) for pool in pools],
+        pools=[PoolUse(*pool, *(tally[pool] for tally in tallies)) for pool in pools],
     )
-
-
-def mismatches(seen: Snapshot) -> Iterator[Problem]:
-    """Where the jobs of an external runner and its slots have drifted apart."""
-    for name in seen.external_jobs:
-        namespace = seen.namespaces[name]
-        slots = list(filter(objects.is_live, seen.pods_of("pause", namespace)))
-        for deployment in objects.having(seen.deployments, "pause", namespace):
-            pause = deployment["spec"]["template"]["spec"]
-            yield from mismatch.problems(name, seen.jobs_of(name), pause, slots, seen.nodes)
 
 
 def _holds_a_slot(pod: Json) -> bool:
@@ -148,7 +136,8 @@ def _fell_back(pod: Json, node: Json) -> bool:
         for rule in preference["preference"].get("matchExpressions", [])
         if rule["key"] in _CHOOSE_SPOT and rule["operator"] in ("In", "Exists")
     ]
-    if not choices or _pool(node)[1] is not False:
+    _, is_spot = _pool(node)
+    if not choices or is_spot is not False:
         return False
     _, first = max(choices, key=lambda choice: choice[0])
     value = objects.label(node, first["key"])
@@ -156,19 +145,15 @@ def _fell_back(pod: Json, node: Json) -> bool:
 
 
 def _waiting(seen: Snapshot, pods: list[Json], only: str = "") -> list[Waiting]:
+    """The pods, grouped by why they wait. For pause pods, `only` names the one container that matters."""
     by_reason = defaultdict(list)
     for pod in sorted(pods, key=objects.created):
         by_reason[objects.why_waiting(pod, only)].append(pod)
-    return [
-        Waiting(
-            len(group),
-            objects.created(group[0]),
-            reason,
-            _autoscaler_on(seen, group[0]),
-            [] if only else list(map(_link, group)),
-        )
-        for reason, group in by_reason.items()
-    ]
+    groups = []
+    for reason, group in by_reason.items():
+        links = [] if only else list(map(_link, group))
+        groups.append(Waiting(len(group), objects.created(group[0]), reason, _autoscaler_on(seen, group[0]), links))
+    return groups
 
 
 def _link(job: Json) -> str:

@@ -21,7 +21,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class Scaler:
-    deployed: datetime  # when its present plan was
+    deployed: datetime  # when its present plan was deployed
     suspended: bool
     last_success: datetime | None
     last_failure: Failure | None
@@ -34,12 +34,11 @@ def of(seen: Snapshot, unmet: dict[str, int]) -> Scaler | None:
     if not seen.cron_jobs:
         return None
     cron_job = seen.cron_jobs[0]
-    renewed = warmth.lease(seen.leases, "scaler", seen.fleet).get("spec", {}).get("renewTime")
     pending = [pod for pod in seen.pods_of("scaler", seen.fleet) if pod["status"]["phase"] == "Pending"]
     return Scaler(
         deployed=objects.created(seen.plan or cron_job),
         suspended=cron_job["spec"].get("suspend", False),
-        last_success=datetime.fromisoformat(renewed) if renewed else None,
+        last_success=warmth.renewed(objects.one(seen.leases, "scaler", seen.fleet)),
         last_failure=max(_failures(seen), key=lambda failure: failure.at, default=None),
         waiting=objects.why_waiting(pending[0]) if pending else "",
         unmet=unmet,
@@ -55,7 +54,7 @@ def _failures(seen: Snapshot) -> Iterator[Failure]:
                 lines = end.get("message", "").strip().splitlines()  # the end of its log
                 words = [line for line in lines if "FAILED" in line] or lines[-1:] or [end.get("reason", "no message")]
                 yield Failure(datetime.fromisoformat(end["finishedAt"]), objects.plain("; ".join(words)))
-    for job in objects.having(seen.jobs, "scaler", seen.fleet):  # one that ran out of time leaves no pod
+    for job in objects.having(seen.jobs, "scaler", seen.fleet):  # A run that timed out leaves no pod.
         if (failed := objects.condition(job, "Failed")) and objects.name(job) not in explained:
             at = datetime.fromisoformat(failed["lastTransitionTime"])
             yield Failure(at, objects.plain(failed.get("message", "")))

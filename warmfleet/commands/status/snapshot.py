@@ -35,7 +35,7 @@ class Snapshot:
     cron_jobs: list[Json]
     jobs: list[Json]  # the scaler's and the token check's
     leases: list[Json]
-    config: Json | None  # the manager's config.toml, if a manager is deployed
+    config: Json  # the manager's config.toml, or nothing if no manager is deployed
     needs: needs.Needs
     evidence: gitlab.Evidence
 
@@ -52,6 +52,9 @@ class Snapshot:
         pods = self.external_jobs.get(runner, self.pods_of("job", self.namespaces[runner]))
         return list(filter(objects.is_live, pods))
 
+    def pause_pods_of(self, runner: str) -> list[Json]:
+        return list(filter(objects.is_live, self.pods_of("pause", self.namespaces[runner])))
+
     def pods_of(self, role: str, namespace: str) -> list[Json]:
         return objects.having(self.pods, role, namespace)
 
@@ -64,9 +67,9 @@ def take(api: Api, wanted: str | None) -> Snapshot:
     is_any_waiting = any("nodeName" not in pod["spec"] for pod in chain(pods, *external_jobs.values()))
     deployments = api.items("/apis/apps/v1/deployments", labelSelector=ours)
     config_maps = api.items(f"/api/v1/namespaces/{fleet}/configmaps", labelSelector=ours)
-    manager = next(iter(objects.having(deployments, "manager", fleet)), None)
+    manager = objects.one(deployments, "manager", fleet)
     config_map = objects.mounted(manager["spec"]["template"], "config", config_maps) if manager else None
-    config = tomllib.loads(config_map["data"]["config.toml"]) if config_map else None
+    config = tomllib.loads(config_map["data"]["config.toml"]) if config_map else {}
     return Snapshot(
         context=api.context,
         fleet=fleet,
@@ -82,8 +85,8 @@ def take(api: Api, wanted: str | None) -> Snapshot:
         jobs=api.items(f"/apis/batch/v1/namespaces/{fleet}/jobs", labelSelector=ours),
         leases=warmth.leases(api, deployed),
         config=config,
-        needs=needs.check(api, fleet, manager, config or {}),
-        evidence=_evidence(api, objects.having(pods, "manager", fleet), config or {}),
+        needs=needs.check(api, fleet, manager, config),
+        evidence=_evidence(api, objects.having(pods, "manager", fleet), config),
     )
 
 

@@ -25,21 +25,19 @@ def of(seen: Snapshot) -> Watcher | None:
     parts = [*deployments, *objects.having(seen.config_maps, "watcher", seen.fleet)]
     if not parts:
         return None
-    lease = warmth.lease(seen.leases, "watcher", seen.fleet)
-    renewed = lease.get("spec", {}).get("renewTime")
-    heard = datetime.fromisoformat(renewed) if renewed else None
-    lately = heard and seen.now - heard < timedelta(seconds=claims.CLAIM_SECONDS)
+    lease = objects.one(seen.leases, "watcher", seen.fleet)
+    heard = warmth.renewed(lease)
+    was_heard_lately = heard and seen.now - heard < timedelta(seconds=claims.CLAIM_SECONDS)
     if not any(each["spec"]["replicas"] for each in deployments):
         state = "stopped"
     elif holder_of(lease, seen.now.timestamp()):
         state = "watching"
-    elif lately or seen.now - max(map(objects.created, parts)) < _TIME_TO_START:
+    elif was_heard_lately or seen.now - max(map(objects.created, parts)) < _TIME_TO_START:
         state = "starting"
     else:
         state = "silent"
-    waiting = [
-        pod for pod in seen.pods_of("watcher", seen.fleet) if objects.is_live(pod) and not objects.is_serving(pod)
-    ]
+    pods = seen.pods_of("watcher", seen.fleet)
+    waiting = [pod for pod in pods if objects.is_live(pod) and not objects.is_serving(pod)]
     troubles = claims.troubles(lease).items() if state == "watching" else ()
     return Watcher(
         state=state,

@@ -68,8 +68,9 @@ def command(
     if node_price is not None and not 0 < node_price <= 10_000:
         raise refuse(f"{node_price} is not a price.", "Give USD for a node and an hour, as in 0.19.", at="--node-price")
     fleet = resolve(stack_file.read(stack))
-    for unseen in (each for each in fleet.warnings if each.code == Warn.ENVIRONMENT_NOT_SEEN.code):
-        print(*wrapping.problem(unseen, "Warning: ", "  "), "", sep="\n", file=sys.stderr)
+    for warning in fleet.warnings:
+        if warning.code == Warn.ENVIRONMENT_NOT_SEEN.code:
+            print(*wrapping.problem(warning, "Warning: ", "  "), "", sep="\n", file=sys.stderr)
     chosen = _runner(fleet, runner)
     delays = _delay(boot, "--boot"), _delay(scale_down, "--scale-down")
     nodes = model.of(chosen, *delays, model.Overrides(jobs_per_node, node_price, max_nodes))
@@ -115,9 +116,8 @@ def _check_output(option: str, path: Path | None, *others: Path | None) -> None:
 def _runner(fleet: Fleet, name: str | None) -> Runner:
     active = [each.name for each in fleet.working_runners]
     if not active:
-        raise refuse(
-            "every runner is retired, so nothing is kept warm.", "Add the one that replaces them.", at="runners"
-        )
+        fix = "Add the one that replaces them."
+        raise refuse("every runner is retired, so nothing is kept warm.", fix, at="runners")
     if name is None and len(active) == 1:
         return fleet.runners[active[0]]
     if name is None:

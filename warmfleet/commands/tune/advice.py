@@ -14,9 +14,9 @@ from warmfleet.fleet.pools import Pool
 from warmfleet.replay.model import Model, Nodes
 from warmfleet.replay.play import Outcome, rerun
 
-_WORTH_SAYING = 0.05
-_RATE_TO_SPARE = 0.01
-_SIZES_TRIED = 6  # of a family, and then of all families
+_WORTH_SAYING = 0.05  # the least saving, as a share of the cost
+_RATE_TO_SPARE = 0.01  # how much of the warm rate another machine may lose
+_SIZES_TRIED = 6  # within today's family, and as many again among all families
 
 
 class Change(NamedTuple):
@@ -40,42 +40,36 @@ def changes(fleet: Fleet, runner: Runner, model: Model, proposed: Outcome, rate:
     def suits(**settings: object) -> bool:
         return all(_can_replace(fleet, pool, _listed(pool, **settings)) for pool in pools)
 
-    if not suits():  # with no list price for what it has, there is nothing to compare
+    if not suits():  # If today's machines have no list price, there is nothing to compare with.
         return []
 
-    def nodes(pool: Pool, **settings: object) -> Nodes:
-        """The pool with these settings, and with enough nodes to hold as many jobs as it does now."""
-        other, room = _listed(pool, **settings), pool.settings.max_nodes * (runner.jobs_per_node(pool) or 0)
-        slots, least = runner.jobs_per_node(other) or 0, pool.settings.min_nodes
-        return Nodes(slots, other.price_per_hour, least, max(least, math.ceil(room / max(1, slots))))
-
-    now = rerun(proposed, replace(model, pools=tuple(map(nodes, pools))))
+    now = rerun(proposed, replace(model, pools=tuple(_nodes(runner, pool) for pool in pools)))
 
     def change(machine_type: str, *, to_spot: bool = False) -> Change:
         spot = {"spot": True} if to_spot else {}
-        others = tuple(nodes(pool, machine_type=machine_type, **spot) for pool in pools)
+        others = tuple(_nodes(runner, pool, machine_type=machine_type, **spot) for pool in pools)
         outcome = rerun(proposed, replace(model, pools=tuple(each for each in others if each.slots)))
         saving = 1 - outcome.monthly_cost / now.monthly_cost if now.monthly_cost else 0
         return Change(machine_type, to_spot, others[0].slots, outcome.warm_rate, saving)
 
     def likeliest(names: list[str]) -> list[str]:
         """The few machines that are worth a replay: the cheapest of each size, with today's size first."""
-        offers = {name: each for name in names if (each := nodes(first, machine_type=name)).slots}
+        offers = {name: each for name in names if (each := _nodes(runner, first, machine_type=name)).slots}
         hours_up = min(now.node_hours, history.days * 24)
         load = float(history.durations.sum()) / 3600 + proposed.slot_hours
 
         def rough_cost(name: str) -> float:
-            """Of the mean load, with half a node to spare."""
+            """What it would cost to carry the mean load on this machine, with half a node to spare."""
             return (offers[name].price or 0) * (load / offers[name].slots + hours_up / 2)
 
         by_size: dict[int, str] = {}
         for name in sorted(offers, key=rough_cost):
             if offers[name].slots not in by_size and suits(machine_type=name):
                 by_size[offers[name].slots] = name
-        same_size = [by_size[size] for size in by_size if size == runner.jobs_per_node(first)]
-        return list(dict.fromkeys([*same_size, *by_size.values()]))[:_SIZES_TRIED]
+        sizes = sorted(by_size, key=lambda size: size != runner.jobs_per_node(first))
+        return [by_size[size] for size in sizes[:_SIZES_TRIED]]
 
-    # A shared core is no match for a whole one, and jobs are built for one architecture.
+    # Jobs are built for one architecture. A name that ends in no number, such as e2-small, has only a shared core.
     names = [name for name in machines.catalogue() if machines.architecture(name) == first.arch and name[-1].isdigit()]
     family = [name for name in names if machines.family(name) == machines.family(first.settings.machine_type)]
     found: list[Change] = []
@@ -87,6 +81,13 @@ def changes(fleet: Fleet, runner: Runner, model: Model, proposed: Outcome, rate:
     if not first.settings.spot and suits(machine_type=first.settings.machine_type, spot=True):
         found.append(change(first.settings.machine_type, to_spot=True))
     return found
+
+
+def _nodes(runner: Runner, pool: Pool, **settings: object) -> Nodes:
+    """The pool with these settings, and with enough nodes to hold as many jobs as it does now."""
+    other, room = _listed(pool, **settings), pool.settings.max_nodes * (runner.jobs_per_node(pool) or 0)
+    slots, least = runner.jobs_per_node(other) or 0, pool.settings.min_nodes
+    return Nodes(slots, other.price_per_hour, least, max(least, math.ceil(room / max(1, slots))))
 
 
 def _listed(pool: Pool, **settings: object) -> Pool:

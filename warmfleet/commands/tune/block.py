@@ -42,8 +42,9 @@ def text(warm: Warm, default: Warm) -> str:
     wanted = _settings(warm)
     if default.policies or not warm.rate:
         wanted.setdefault("policies", [])
-    settings = differing(_settings(default), wanted if warm.rate else {"timezone": warm.timezone} | wanted)
-    return yaml_writer.text("warm", settings)
+    if not warm.rate:
+        wanted = {"timezone": warm.timezone} | wanted
+    return yaml_writer.text("warm", differing(_settings(default), wanted))
 
 
 def _settings(warm: Warm) -> dict[str, Any]:

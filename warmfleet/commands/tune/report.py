@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from warmfleet.commands.tune import block
-from warmfleet.commands.tune.tuning import TOLERANCE, Block, Tuning
+from warmfleet.commands.tune.tuning import Block, Tuning
 from warmfleet.fleet import schedule
 from warmfleet.fleet.describe import when
 from warmfleet.incluster.schedule import UNLIMITED
 from warmfleet.machines import PRICE_BASIS
 from warmfleet.replay.history import History
-from warmfleet.replay.play import Outcome
+from warmfleet.replay.play import TOLERANCE, Outcome
 from warmfleet.text import words, wrapping
 from warmfleet.text.words import counted
 
@@ -30,8 +30,8 @@ def text(tuning: Tuning, notes: list[str]) -> str:
         _table(tuning),
         _picture(tuning),
         _machines(tuning),
-        (_wrap(f"Warning: {warning}", hanging=2) for warning in _warnings(tuning)),
-        (_wrap(f"Note: {note}", hanging=2) for note in notes),
+        (line for warning in _warnings(tuning) for line in wrapping.lines(f"Warning: {warning}")),
+        (line for note in notes for line in wrapping.lines(f"Note: {note}")),
     ]
     return "\n\n".join(filter(None, map("\n".join, sections))) + "\n"
 
@@ -39,10 +39,9 @@ def text(tuning: Tuning, notes: list[str]) -> str:
 def _heading(tuning: Tuning) -> Iterator[str]:
     model = tuning.model
     slots = " or ".join(map(str, dict.fromkeys(pool.slots for pool in model.pools)))
-    yield _wrap(
-        f"Runner {tuning.runner.name}, tuned for {words.rate(tuning.rate)} warm starts. Jobs on a node: {slots}. "
-        f"At once: {'no limit' if model.concurrent == UNLIMITED else model.concurrent}."
-    )
+    at_once = "no limit" if model.concurrent == UNLIMITED else model.concurrent
+    aim = f"Runner {tuning.runner.name}, tuned for {words.rate(tuning.rate)} warm starts."
+    yield from wrapping.lines(f"{aim} Jobs on a node: {slots}. At once: {at_once}.", rest="")
     yield f"Assumed: a node boots in {_time(model.boot)}, and goes after {_time(model.scale_down)} unneeded."
     yield f"Fitted on {_span(tuning.fitted_on)}, {tuning.fitted_rate:.1%} warm by the policy."
     if tuning.tried_on is not tuning.fitted_on:
@@ -52,7 +51,7 @@ def _heading(tuning: Tuning) -> Iterator[str]:
 def _schedules(tuning: Tuning) -> Iterator[str]:
     for title, each in _blocks(tuning).items():
         for number, line in enumerate(when(schedule.of(each.warm))):
-            yield _wrap(f"{'' if number else title:10}{line}", hanging=12)
+            yield from wrapping.lines(f"{'' if number else title:10}{line}", rest=" " * 12)
     chosen = next(title for title, each in _blocks(tuning).items() if each.outcome is tuning.proposed.outcome)
     yield f"Proposed  {chosen}: the cheapest of those that come nearest to the target."
 
@@ -84,6 +83,7 @@ def _table(tuning: Tuning) -> Iterator[str]:
 
 
 def _picture(tuning: Tuning) -> Iterator[str]:
+    """A bar for the cost of each warm rate. An outcome that costs the same as an earlier one gets no bar."""
     rows = {"proposed": tuning.proposed.outcome}
     blocks = {title.lower(): each.outcome for title, each in _blocks(tuning).items()}
     others = {f"policy for {words.rate(rate)}": outcome for rate, outcome in tuning.other_rates.items()}
@@ -105,7 +105,8 @@ def _machines(tuning: Tuning) -> Iterator[str]:
         name = f"{change.machine_type} as spot" if change.to_spot else change.machine_type
         packing = f"{counted(change.jobs_per_node, 'job')} a node"
         yield f"  {name:24}{packing:>15}{change.warm_rate:>9.1%} warm{change.saving:>7.0%} cheaper"
-    yield _wrap(f"That is at {PRICE_BASIS}, if jobs run as fast there. Tune again after a change.")
+    basis = f"That is at {PRICE_BASIS}, if jobs run as fast there. Tune again after a change."
+    yield from wrapping.lines(basis, rest="")
 
 
 def _warnings(tuning: Tuning) -> Iterator[str]:
@@ -121,12 +122,13 @@ def _warnings(tuning: Tuning) -> Iterator[str]:
             f"{counted(len(tried), 'unseen job')}). Four weeks, with 100 jobs in the last quarter, are enough."
         )
     proposed = tuning.proposed.outcome
-    if proposed.warm_rate < rate - TOLERANCE and tuning.fitted_rate < rate:
+    has_missed = proposed.warm_rate < rate - TOLERANCE
+    if has_missed and tuning.fitted_rate < rate:
         yield (
             f"The target of {words.rate(rate)} cannot be met: the best block that was found reached "
             f"{proposed.warm_rate:.1%}. {_limit(tuning)}"
         )
-    elif proposed.warm_rate < rate - TOLERANCE:
+    elif has_missed:
         yield (
             f"The block missed the target on the unseen days, with {proposed.warm_rate:.1%}. They had "
             f"{counted(_weekly(tried), 'job')} a week, and the fitted days {_weekly(fitted):,}."
@@ -164,7 +166,3 @@ def _cost(tuning: Tuning, outcome: Outcome) -> str:
 def _time(seconds: float) -> str:
     """Boots and waits of a few minutes are compared, so they stay in seconds."""
     return words.length(seconds, seconds_below=600, minutes_below=3 * 3600)
-
-
-def _wrap(line: str, hanging: int = 0) -> str:
-    return "\n".join(wrapping.lines(line, rest=" " * hanging))

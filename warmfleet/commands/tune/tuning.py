@@ -1,4 +1,7 @@
-"""One tuning: `rate`, which learns as it goes, against the best policy of the earlier weeks, on the later ones."""
+"""One tuning: it tries three `warm:` blocks on the last weeks of a history, and proposes the cheapest that will do.
+
+They are today's block, a `rate` whose forecast learns as it goes, and the policy that fits the earlier weeks best.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,9 +15,8 @@ from warmfleet.fleet.model import Fleet, Runner
 from warmfleet.incluster.count import limit
 from warmfleet.replay.history import History
 from warmfleet.replay.model import Model, fits, most_pods
-from warmfleet.replay.play import NO_PAUSE_PODS, Outcome, clairvoyant, replay
+from warmfleet.replay.play import NO_PAUSE_PODS, TOLERANCE, Outcome, clairvoyant, replay
 
-TOLERANCE = 0.03  # a block that is further short of the target has missed it
 _AS_GOOD = 0.01  # a warm rate that is no further below another than this counts as equal to it
 _OTHER_RATES = (0.7, 0.8, 0.9, 0.95, 0.99)
 _FORECAST_SHARE = 0.7  # of the time that a tuning takes
@@ -32,15 +34,15 @@ class Tuning:
     rate: float
     most_pods: int
     fitted_on: History
-    tried_on: History  # the same, if the history is too short to keep any of it unseen
-    fitted_rate: float  # the policy's
+    tried_on: History  # the same days, if the history is too short to keep any of it unseen
+    fitted_rate: float  # the policy's warm rate on the days that it was fitted on
     today: Block
     forecast: Block
     policy: Block
     proposed: Block  # one of those three
     no_pause_pods: Outcome
     clairvoyant: Outcome
-    other_rates: dict[float, Outcome]  # of policies that were fitted to these
+    other_rates: dict[float, Outcome]  # for each of some other rates, how a policy that aims at it does
     machines: list[advice.Change]
 
 

@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from benchmarks.tune_traces import Team, jobs
-from warmfleet.commands.tune.policy.week import QUARTER, Week, Window
+from warmfleet.commands.tune.policy.week import Week, Window
 from warmfleet.config.warm import Policy, Warm
 from warmfleet.fleet import schedule
 from warmfleet.replay import history
@@ -38,4 +38,4 @@ def test_a_windows_periods_match_exactly_its_cells(zone):
     for window in week.windows()[::83]:
         (policy,) = schedule.of(Warm(timezone=zone, policies=[Policy(periods=week.periods(window))])).policies
         for quarter in range(0, len(cells), 7):
-            assert policy.matches((past.start + quarter * QUARTER) // 60) == (cells[quarter] in window.cells)
+            assert policy.matches((past.start + quarter * history.QUARTER) // 60) == (cells[quarter] in window.cells)

@@ -1,6 +1,7 @@
 """A quick guess at what each of a few hundred settings would do in each hour of the week. It only guides the search.
 
-It works by the minute and on counts of nodes, with the jobs where they would be if none waited for a node.
+A setting is a policy with no periods. The guess works by the minute and on counts of nodes, with the jobs where they
+would be if none waited for a node.
 """
 
 import math
@@ -16,8 +17,8 @@ from warmfleet.replay.model import Model
 from warmfleet.replay.play import clairvoyant
 
 _FACTORS = (0.1, 0.25, 0.5, 1, 2)
-_HOLDS = (10, 20, 30, 60, 90, 120)  # minutes
-# A `scaleFactor` is harder to read and runs the scaler each minute, so it has to save something.
+_IDLE_MINUTES = (10, 20, 30, 60, 90, 120)
+# A `scaleFactor` is harder to read and runs the scaler each minute, so it is priced a little higher.
 _NOT_PLAIN = 1.005
 
 
@@ -27,20 +28,21 @@ def estimate(history: History, model: Model, week: Week, most_pods: int) -> tupl
     starts, ends = ideal.admitted, np.sort(ideal.admitted + history.durations)
     ticks = np.arange(history.start, history.end, 60)
     running = np.searchsorted(starts, ticks) - np.searchsorted(ends, ticks)
-    busy_nodes = np.subtract(*(np.searchsorted(np.sort(edge), ticks) for edge in ideal.busy.T))
+    turned_busy, turned_idle = np.sort(ideal.busy, axis=0).T
+    busy_nodes = np.searchsorted(turned_busy, ticks) - np.searchsorted(turned_idle, ticks)
 
     def minute(moments: Floats) -> Ints:
         return ((moments - history.start) // 60).astype(int).clip(0, len(ticks) - 1)
 
     # A job is warm if the nodes that were ordered a boot ago, and are still there, hold it and those before it.
-    needs = np.arange(1, len(starts) + 1) - np.searchsorted(ends, starts, side="right")
+    needs = np.arange(1, len(starts) + 1) - np.searchsorted(ends, starts, side="right")  # slots, its own included
     arrived, ordered = minute(starts), minute(starts - max(60, model.boot + 30))
     peak = running.copy()
     np.maximum.at(peak, arrived, needs)
 
     cells = week.cells(history)
     job_cells = cells[arrived // 15]
-    room, price = (np.cumsum([0, *each]) for each in model.nodes())
+    room, price = (np.cumsum([0, *each]) for each in model.nodes())  # both by the number of nodes
     nodes_for = np.searchsorted(room, np.arange(peak.max() + most_pods + 1)).clip(model.always_up, len(room) - 1)
     needs_nodes = np.searchsorted(room, needs)
     settings = _settings(needs - running[ordered] + model.pools[0].slots, most_pods)
@@ -68,10 +70,10 @@ def _settings(bursts: Ints, most_pods: int) -> list[Policy]:
     ]
     # With the factor as high as the limit, one job is enough: this is "so many while in use, and for a while after".
     after_use = [
-        Policy(idleCount=floor, scaleFactor=pods, scaleFactorLimit=pods, idleTime=f"{hold}m")
+        Policy(idleCount=floor, scaleFactor=pods, scaleFactorLimit=pods, idleTime=f"{minutes}m")
         for pods in counts[:6] + counts[6::2]
         for floor in sorted({0, 1, pods // 2} - {pods})
-        for hold in _HOLDS
+        for minutes in _IDLE_MINUTES
     ]
     return plain + in_step + after_use
 

@@ -6,16 +6,15 @@ import numpy as np
 
 from warmfleet.commands.tune.policy.estimate import estimate
 from warmfleet.commands.tune.policy.week import CELLS, Week, Window
-from warmfleet.config.warm import Policy, Warm
+from warmfleet.config.warm import MAX_DATES, Policy, Warm
 from warmfleet.fleet import schedule
 from warmfleet.replay.history import History
 from warmfleet.replay.model import Model
 from warmfleet.replay.play import replay
 
-# Jobs to replay in one search: a small history gets many tries, a large one a few.
+# A search replays about `_EFFORT` jobs in all, so a small history gets many tries and a large one a few.
 _EFFORT, _FEWEST_TRIES, _MOST_TRIES = 100_000, 3, 24
 _MARGIN = 0.002  # two warm rates that are closer than this are as good as each other
-_MAX_DATES = 500
 
 
 class Trial(NamedTuple):
@@ -33,7 +32,7 @@ class Search:
         masks = np.array([np.isin(range(CELLS), window.cells) for window in windows], float)
         # The total for each setting in each window, with the first setting, no pause pods, outside it.
         cold, cost = (np.ravel((table - table[0]) @ masks.T + table[0].sum()) for table in (cold, cost))
-        # The frontier holds those that have fewer cold starts than any that is cheaper.
+        # A pair of a setting and a window is a candidate only if it has fewer cold starts than every cheaper pair.
         order = np.lexsort((cold, cost.round(9)))
         frontier = order[np.diff(np.minimum.accumulate(cold[order]), prepend=np.inf) < 0]
         self._candidates = [(settings[each // len(windows)], windows[each % len(windows)]) for each in frontier]
@@ -41,17 +40,17 @@ class Search:
 
     def best(self, rate: float) -> Trial:
         """The cheapest policy that meets the rate. If none does, the cheapest of those with about the highest rate."""
-        trials = self.trials(rate)
+        trials = self._trials(rate)
         highest = max(each.warm_rate for each in trials)
         enough = rate if highest >= rate else highest - _MARGIN
         return min((each for each in trials if each.warm_rate >= enough), key=lambda each: each.cost)
 
-    def trials(self, rate: float) -> list[Trial]:
+    def _trials(self, rate: float) -> list[Trial]:
         """Replay the policies nearest to the rate, correcting the estimate by how far off it has just been."""
         tries = min(_MOST_TRIES, max(_FEWEST_TRIES, _EFFORT // len(self._history)))
         untried, error, met = list(range(len(self._rates))), 0.0, False
         trials: list[Trial] = []
-        while untried and len(trials) < tries + (0 if met else 2 * _FEWEST_TRIES):
+        while untried and len(trials) < (tries if met else tries + 2 * _FEWEST_TRIES):
             wanted = rate - error
             if not met:  # Until a policy meets the rate, each try aims higher than the last.
                 wanted += _MARGIN * len(trials) ** 2
@@ -60,7 +59,7 @@ class Search:
             outcome = replay(self._history, self._model, schedule.of(warm))
             trials.append(Trial(warm, outcome.warm_rate, outcome.monthly_cost))
             error = outcome.warm_rate - self._rates[nearest]
-            met |= outcome.warm_rate >= rate
+            met = met or outcome.warm_rate >= rate
         return trials
 
     def roughly(self, rate: float) -> Warm:
@@ -72,7 +71,7 @@ class Search:
         today = self._today
         # The holidays of a policy in another time zone are another office's.
         ours = [each for each in today.policies if not each.dates and each.timezone in (None, today.timezone)]
-        holidays = sorted({days for each in ours for days in each.except_dates})[-_MAX_DATES:]
+        holidays = sorted({days for each in ours for days in each.except_dates})[-MAX_DATES:]
         policy = setting.model_copy(update={"periods": self._week.periods(window), "except_dates": holidays})
         policies = [policy] if setting.idle_count or setting.scale_factor else []
         return today.model_copy(update={"rate": None, "policies": policies})

@@ -10,16 +10,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from warmfleet.replay.history import History, Ints
+from warmfleet.replay.history import QUARTER, History, Ints
 from warmfleet.text.words import runs
 
 CELLS = 48
-QUARTER = 900  # seconds; every zone's hours begin on one
-_NAMES = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_CRON_DAYS = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"]
 
 
 class Window(NamedTuple):
-    """Hours are counted from the start of the team's day, and `end` is the first one outside."""
+    """When a policy applies. Hours count from the start of the team's day, and `end` is the first one outside."""
 
     days: Literal["working", "other", "all"]
     first: int
@@ -79,7 +78,7 @@ def _hours_of_week(history: History) -> Ints:
 
 def _weekdays(days: frozenset[int]) -> str:
     """Cron's week begins on Sunday, and a range may not wrap."""
-    return _field({(day + 1) % 7 for day in days}, [_NAMES[-1], *_NAMES[:-1]]).replace("sun,sat", "sat,sun")
+    return _field({(day + 1) % 7 for day in days}, _CRON_DAYS).replace("sun,sat", "sat,sun")
 
 
 def _field(values: set[int], names: list[str]) -> str:

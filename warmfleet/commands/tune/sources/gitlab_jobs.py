@@ -34,7 +34,7 @@ class Wanted(NamedTuple):
 class _Listing(NamedTuple):
     kind: str
     name: str
-    optional: bool = False  # a group's project may have CI turned off
+    optional: bool = False  # true for a group's project, which may have CI turned off
 
     @property
     def path(self) -> str:

@@ -65,6 +65,7 @@ def _jobs(columns: dict[str, csv_values.Column], path: Path, zone: ZoneInfo | No
     if wait := columns.get("queued_duration"):  # a job whose wait was not recorded arrived when it started
         wait.cells[:] = ["0" if cell.lower() in _BLANK else cell for cell in wait.cells]
     has = {name: np.array([cell.lower() not in _BLANK for cell in each.cells], bool) for name, each in columns.items()}
+    # For each way that the file has the columns for, the rows that have its values.
     arrival_ways, duration_ways = (
         {way: has[way[0]] & has[way[-1]] for way in ways if has.keys() >= set(way)} for ways in (_ARRIVALS, _DURATIONS)
     )
@@ -92,9 +93,9 @@ def _jobs(columns: dict[str, csv_values.Column], path: Path, zone: ZoneInfo | No
 
     arrivals, durations = np.full((2, len(ran)), np.nan)
     for result, ways in ((arrivals, arrival_ways), (durations, duration_ways)):
-        for (name, *less), rows in ways.items():
+        for (name, *subtracted), rows in ways.items():
             if (wanted := rows & ran & np.isnan(result)).any():
-                result[wanted] = (values(name) - sum(map(values, less)))[wanted]
+                result[wanted] = (values(name) - sum(map(values, subtracted)))[wanted]
     if "finished_at" in columns:
         csv_values.check_lengths(columns["finished_at"], durations.tolist())
     return list(compress(map(Job, arrivals.tolist(), durations.tolist(), *labels), ran.tolist())), sorted(notes)
