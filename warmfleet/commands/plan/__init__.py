@@ -33,7 +33,7 @@ def command(
         for warning in fleet.warnings:
             print(f"warning: {warning}", file=sys.stderr)
     else:
-        from warmfleet.commands.plan import page  # JSON need not wait for Rich
+        from warmfleet.commands.plan import page  # Rich is slow to load, and JSON does not need it.
 
         page.show(fleet, runners, moment)
 

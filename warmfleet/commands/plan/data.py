@@ -11,13 +11,13 @@ from warmfleet.incluster.schedule import UNLIMITED
 
 
 def of(fleet: Fleet, runners: Sequence[Runner], moment: datetime) -> dict[str, object]:
-    priced = fleet.mode != "kubeconfig"
+    has_prices = fleet.mode != "kubeconfig"
     problems = [_problem(each, accepted=False) for each in fleet.warnings]
     problems += [_problem(each, accepted=True) for each in fleet.accepted]
     return {
         "at": moment.astimezone(UTC).isoformat(timespec="seconds"),
         "runners": {runner.name: _runner(fleet, runner, moment) for runner in runners},
-        "monthlyCost": _dollars(cost.bill(fleet).total if priced else None),
+        "monthlyCost": _dollars(cost.bill(fleet).total) if has_prices else {"spot": None, "fallback": None},
         "priceBasis": " ".join([cost.basis(fleet), *cost.gaps(fleet)]),
         "warnings": [str(warning) for warning in fleet.warnings],
         "problems": problems,
@@ -35,13 +35,13 @@ def _problem(problem: Problem, *, accepted: bool) -> dict[str, object]:
 
 
 def _runner(fleet: Fleet, runner: Runner, moment: datetime) -> dict[str, object]:
-    floor, usual = timeline.count_at(runner.schedule, moment), cost.usual([runner])
+    count, usual = timeline.count_at(runner.schedule, moment), cost.usual([runner])
     return {
-        "warmPods": floor.pods,
-        "policy": floor.policy,
+        "warmPods": count.pods,
+        "policy": count.policy,
         "rate": _rate(fleet, runner) if runner.schedule.rate else None,
         "retired": runner.settings.retired,
-        "external": _external(runner),
+        "external": runner.settings.external.model_dump() if runner.settings.external else None,
         "slot": runner.slot.quantities(),
         "pools": [{"name": pool.name, "jobsPerNode": runner.jobs_per_node(pool)} for pool in runner.pools],
         "otherPools": {name: why for name, pool in fleet.pools.items() if (why := runner.why_not(pool))},
@@ -50,20 +50,15 @@ def _runner(fleet: Fleet, runner: Runner, moment: datetime) -> dict[str, object]
     }
 
 
-def _external(runner: Runner) -> dict[str, object] | None:
-    settings = runner.settings.external
-    return settings.model_dump() if settings else None
-
-
 def _rate(fleet: Fleet, runner: Runner) -> dict[str, object]:
-    bounds = cost.bounds(fleet, runner)._asdict().items()
-    figures = {
-        name: {"slots": None if bound.slots == UNLIMITED else bound.slots, "monthlyCost": _dollars(bound.cost)}
-        for name, bound in bounds
-    }
-    return {"target": runner.schedule.rate, **figures}
+    floor, ceiling = cost.bounds(fleet, runner)
+    return {"target": runner.schedule.rate, "floor": _bound(floor), "ceiling": _bound(ceiling)}
 
 
-def _dollars(figure: cost.Cost | None) -> dict[str, float | None]:
-    cases = {"spot": figure and figure.spot, "fallback": figure and figure.fallback}
-    return {case: round(amount.usd, 2) if amount and amount.whole else None for case, amount in cases.items()}
+def _bound(bound: cost.Bound) -> dict[str, object]:
+    return {"slots": None if bound.slots == UNLIMITED else bound.slots, "monthlyCost": _dollars(bound.cost)}
+
+
+def _dollars(figure: cost.Cost) -> dict[str, float | None]:
+    cases = {"spot": figure.spot, "fallback": figure.fallback}
+    return {case: round(amount.usd, 2) if amount.whole else None for case, amount in cases.items()}

@@ -21,7 +21,7 @@ from warmfleet.text.words import counted, some
 _MOST_NAMES = 6
 _MOST_DATES = 5
 _MOST_ALIKE = 10  # warnings with one code
-_MOST_POLICY_DATES = 300  # each date is worked out from every policy, so a stack with very many shows fewer
+_MOST_POLICY_DATES = 300  # Each date is worked out from every policy, so a stack with many policies shows fewer dates.
 
 
 def show(fleet: Fleet, runners: Sequence[Runner], moment: datetime, console: Console | None = None) -> None:
@@ -73,7 +73,7 @@ def _external(fleet: Fleet, runner: Runner) -> Iterator[Text]:
         yield from page.field("Manager", [f"outside this stack, with {describe.jobs_of(runner.settings.external)}"])
     if config := external.runner_config(runner):
         words = "For its jobs to reach the pools, put this in its config.toml, which is runners.config in Helm."
-        if not fleet.stack.fleet_id:  # The id is made from the stack's name, which a file alone does not tell
+        if not fleet.stack.fleet_id:  # The id is made from the stack's name, which the file does not give.
             config = config.replace(fleet.id, "FLEET_ID")
             words += " `pulumi stack output runners` has it with FLEET_ID filled in."
         yield from page.field("Values", [words])
@@ -113,6 +113,7 @@ def _other_pools(fleet: Fleet, runner: Runner) -> Iterator[str]:
 
 def _warm(fleet: Fleet, runner: Runner, moment: datetime) -> Iterator[Text]:
     warm = runner.settings.warm
+    # The week is drawn in the block's own time zone or, if it names none, in the one that all its policies share.
     zones = {policy.timezone for policy in runner.schedule.policies}
     zone = zones.pop() if len(zones) == 1 and "timezone" not in warm.model_fields_set else warm.timezone
     local = moment.astimezone(ZoneInfo(zone))
@@ -125,11 +126,15 @@ def _warm(fleet: Fleet, runner: Runner, moment: datetime) -> Iterator[Text]:
 def _warm_hours(fleet: Fleet, runner: Runner, today: date) -> list[str]:
     """The slot-hours and cost of a usual week, and then of the next dates that a policy names."""
     usual = cost.usual([runner])
-    lines = [f"{usual.slot_hours:,.0f} slot-hours in a usual week"]
-    if usual.cost == cost.Cost() and usual.slot_hours:
-        lines[0] += ", all on always-on nodes"
-    elif fleet.pools and usual.slot_hours:
-        lines[0] += f"; {usual.cost} a month" if usual.cost.spot.usd or usual.cost.fallback.usd else "; no price"
+    if not usual.slot_hours or not fleet.pools:
+        price = ""
+    elif usual.cost == cost.Cost():
+        price = ", all on always-on nodes"
+    elif usual.cost.spot.usd or usual.cost.fallback.usd:
+        price = f"; {usual.cost} a month"
+    else:
+        price = "; no price"
+    lines = [f"{usual.slot_hours:,.0f} slot-hours in a usual week{price}"]
     coming = [days for days in cost.dates(runner) if days.last >= today]
     shown = min(_MOST_DATES, _MOST_POLICY_DATES // sum(len(each.schedule.policies) for each in fleet.warm_runners))
     for days in coming[:shown]:

@@ -11,17 +11,18 @@ from warmfleet.text.markdown import code, money, text
 from warmfleet.text.words import rate
 
 _COLD = Warmth(0, Cost())
+_Changed = dict[str, tuple[Runner | None, Runner | None]]  # by name, each runner before and after
 
 
 def blocks(old: Fleet | None, new: Fleet) -> Iterator[str]:
-    pairs = list(_changed_runners(old, new))
+    changed = _changed_runners(old, new)
     yield _totals(old, new)
-    if old and len(old.runners | new.runners) > 1 and (rows := list(_runner_rows(pairs))):
+    if old and len(old.runners | new.runners) > 1 and (rows := list(_runner_rows(changed))):
         yield markdown.table(["Runner", "Slot-hours a week", "Its warm nodes a month"], rows)
     if rows := list(_rate_rows(old, new)):
         yield "With a `rate`, the count moves between a floor and a ceiling. The ceiling is priced as if always held:"
         yield markdown.table(["Runner", "Rate", "Floor, and its cost a month", "Ceiling, and its cost a month"], rows)
-    if rows := list(_date_rows(pairs)):
+    if rows := list(_date_rows(changed)):
         yield "Dates that policies name are not part of a usual week or month:"
         yield markdown.table(["Runner", "Dates", "Slot-hours", "Its warm nodes"], rows)
     yield " ".join(f"_{note}_" for note in (cost.basis(new), *cost.gaps(new)))
@@ -48,21 +49,19 @@ def _signed(change: int, unit: str = "") -> str:
     return f"**{'+' if change > 0 else '−'}{unit}{abs(change):,}**" if change else "none"
 
 
-_Pair = tuple[str, Runner | None, Runner | None]  # a runner's name, and the runner before and after
+def _changed_runners(old: Fleet | None, new: Fleet) -> _Changed:
+    """The runners whose warm hours or cost may differ. Pricing the others would only take time."""
 
-
-def _changed_runners(old: Fleet | None, new: Fleet) -> Iterator[_Pair]:
-    def warmth(runner: Runner | None) -> object:
+    def inputs(runner: Runner | None) -> object:
         return (runner.schedule, runner.slot, runner.pools) if runner and runner.is_warm else None
 
-    before = old.runners if old else {}
-    for name in sorted(before.keys() | new.runners.keys()):
-        if warmth(before.get(name)) != warmth(new.runners.get(name)):
-            yield name, before.get(name), new.runners.get(name)
+    before, after = old.runners if old else {}, new.runners
+    pairs = {name: (before.get(name), after.get(name)) for name in sorted(before | after)}
+    return {name: (was, now) for name, (was, now) in pairs.items() if inputs(was) != inputs(now)}
 
 
-def _runner_rows(pairs: list[_Pair]) -> Iterator[list[str]]:
-    for name, *runners in pairs:
+def _runner_rows(changed: _Changed) -> Iterator[list[str]]:
+    for name, runners in changed.items():
         was, now = (cost.usual([runner]) if runner else _COLD for runner in runners)
         if _words(was) != _words(now):
             yield [code(name), *_cells(was, now)]
@@ -93,8 +92,9 @@ def _range(figure: Cost) -> str:
     return money(figure).replace(" to ", "–")
 
 
-def _date_rows(pairs: list[_Pair]) -> Iterator[list[str]]:
-    for name, *runners in pairs:
+def _date_rows(changed: _Changed) -> Iterator[list[str]]:
+    """The dates whose figures change, unless they are ordinary days both before and after."""
+    for name, runners in changed.items():
         for days in sorted({days for runner in runners if runner for days in cost.dates(runner)}):
             (was, was_usual), (now, now_usual) = (cost.on_dates(r, days) if r else (_COLD, _COLD) for r in runners)
             if _words(was) != _words(now) and (was, now) != (was_usual, now_usual):
@@ -106,7 +106,8 @@ def _words(warmth: Warmth) -> tuple[str, str]:
 
 
 def _cells(was: Warmth, now: Warmth) -> list[str]:
-    # Where one side is cold and the other has no price, "$0 → no price" would say nothing.
-    unpriced = not any(each.cost.spot.whole or each.cost.fallback.whole for each in (was, now) if each.slot_hours)
     hours, price = map(_change, _words(was), _words(now))
-    return [hours, "no price" if unpriced and not (was.cost.spot.usd or now.cost.spot.usd) else price]
+    # The $0 of a runner with no slots does not count as a price, since "$0 → no price" would say nothing.
+    costs = [each.cost for each in (was, now) if each.slot_hours]
+    is_priced = any(each.spot.usd or each.spot.whole or each.fallback.whole for each in costs)
+    return [hours, price if is_priced else "no price"]

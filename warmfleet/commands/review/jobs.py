@@ -22,13 +22,13 @@ def table(old: Fleet | None, new: Fleet) -> str:
     for name, runner in before.items():
         for row in _rows(runner, new.runners.get(name)):
             runners_of.setdefault(row, []).append(name)
-    groups: dict[str, list[_Row]] = {}  # by their label
+    groups: dict[str, list[_Row]] = {}  # by the words of the Runner column
     for row, runners in sorted(runners_of.items(), key=lambda item: (-len(item[1]), item[1])):
         groups.setdefault(markdown.listed(runners), []).append(row)
     for name, runner in new.runners.items():
         if name not in before:
             groups[f"{code(name)} (new)" if old else code(name)] = _rows(None, runner)
-    # A label stands only on the first of its rows.
+    # Only the first row of a group names its runners.
     lines = [["" if rank else label, *row] for label, rows in groups.items() for rank, row in enumerate(rows)]
     if not old:
         return markdown.table(["Runner", "", "After"], ([name, what, after] for name, what, _, after in lines))
@@ -36,25 +36,25 @@ def table(old: Fleet | None, new: Fleet) -> str:
 
 
 def _rows(before: Runner | None, after: Runner | None) -> list[_Row]:
-    was, now = _facts(before), _facts(after)
+    was = _facts(before) if before else {}
     if not after:
         is_external = before and before.settings.external
         end = "and its jobs go on with no warm slots" if is_external else "once its last job has ended"
         return [("Runs on", was["Runs on"], f"_removed_, {end}")]
-    told = ["Runs on"] if after.settings.retired else list(now | was)
-    return [(what, *_apart(was.get(what, ""), now.get(what, ""))) for what in told if was.get(what) != now.get(what)]
+    now = _facts(after)
+    rows = ["Runs on"] if after.settings.retired else list(now | was)
+    return [(what, *_apart(was.get(what, ""), now.get(what, ""))) for what in rows if was.get(what) != now.get(what)]
 
 
 def _apart(before: str, after: str) -> tuple[str, str]:
     """Two cells without the lines that they share, unless it is only their order that changes."""
     was, now = before.split("<br>"), after.split("<br>")
-    own = ["<br>".join(line for line in lines if line not in others) for lines, others in ((was, now), (now, was))]
-    return (own[0], own[1]) if any(own) else (before, after)
+    gone = "<br>".join(line for line in was if line not in now)
+    added = "<br>".join(line for line in now if line not in was)
+    return (gone, added) if gone or added else (before, after)
 
 
-def _facts(runner: Runner | None) -> dict[str, str]:
-    if runner is None:
-        return {}
+def _facts(runner: Runner) -> dict[str, str]:
     settings = runner.settings
     if settings.retired:
         return {"Runs on": describe.where(runner)}

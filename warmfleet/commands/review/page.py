@@ -21,7 +21,7 @@ def of(versions: Versions, steps: Preview | None) -> str:
     if steps:
         blocks += preview_words.blocks(steps, *settings.vocabulary(old, new))
     if new.fleet:
-        blocks += _change(old, new, new.fleet, is_whole=not unseen)
+        blocks += _change(old, new, new.fleet, saw_all=not unseen)
     elif not new.errors:
         blocks += ["### Take care", markdown.bullets(risks.of_deleting(versions.stack, old.fleet))]
     return "\n\n".join(filter(None, blocks))
@@ -40,10 +40,10 @@ def _unseen(versions: Versions) -> Iterator[str]:
         )
 
 
-def _change(old: Version, new: Version, fleet: Fleet, *, is_whole: bool) -> Iterator[str]:
+def _change(old: Version, new: Version, fleet: Fleet, *, saw_all: bool) -> Iterator[str]:
     changes = settings.changes(old, new)
     if not changes:
-        yield "No setting changes." if is_whole else "What was seen is the same as before. The rest may differ."
+        yield "No setting changes." if saw_all else "What was seen is the same as before. The rest may differ."
         return
     if old.errors:
         yield "The earlier version is refused and this one is not, so only this one has figures."
@@ -64,7 +64,7 @@ def _change(old: Version, new: Version, fleet: Fleet, *, is_whole: bool) -> Iter
     yield "### Warm hours and cost"
     yield from figures.blocks(old.fleet, fleet)
 
-    every, title = settings.table(changes), counted(len(changes), "changed setting")
-    yield markdown.folded(title, every) if len(changes) > 10 else f"### {title}\n\n{every}"
+    table, title = settings.table(changes), counted(len(changes), "changed setting")
+    yield markdown.folded(title, table) if len(changes) > 10 else f"### {title}\n\n{table}"
     if standing:
         yield markdown.folded(f"{counted(len(standing), 'warning')} from before", markdown.block(standing))

@@ -16,8 +16,9 @@ MAX_BYTES = 64 * 2**20
 
 POOL = "gcp:container/nodePool:NodePool"
 _REVISION = re.compile(r"-r[0-9a-f]{6}$")
-_OF_ANY_NEW_POOL = ("name", "initialNodeCount", "nodeConfig.labels")  # the labels hold the revision
-# A replacement is one step, or three with --show-replacement-steps.
+# These differ in every new revision of a pool, so none of them is the reason for it.
+_NEW_EACH_TIME = ("name", "initialNodeCount", "nodeConfig.labels")
+# What each `op` does to a resource. A replacement is one step, or three with --show-replacement-steps.
 _FATES = {
     **dict.fromkeys(("replace", "create-replacement", "delete-replaced", "import-replacement"), "replaced"),
     **{"delete": "deleted", "update": "updated", "create": "created", "import": "imported"},
@@ -43,6 +44,7 @@ class Step(_Model):
 
     @property
     def type(self) -> str:
+        """The last type in a URN such as urn:pulumi:STACK::PROJECT::PARENT$TYPE::NAME, or nothing if it has none."""
         return "".join(self.urn.split("::")[2:3]).rpartition("$")[2]
 
     @property
@@ -52,11 +54,6 @@ class Step(_Model):
     @property
     def name(self) -> str:
         return self.urn.split("::", 3)[-1]
-
-    @property
-    def names(self) -> list[str]:
-        """The names by which an error may call the resource."""
-        return [self.urn, self.type, self.name]
 
     @property
     def fate(self) -> str | None:
@@ -104,15 +101,13 @@ class Preview(_Model):
 
     @cached_property
     def changes(self) -> list[Step]:
-        """A pool's new revision and its old one are two resources to Pulumi, and one replacement here."""
+        """The steps that change something. A pool's old and new revisions, two resources to Pulumi, are one step."""
         steps = list({(step.urn, step.fate): step for step in self.steps or () if step.fate}.values())
         pools = {(_REVISION.sub("", step.urn), step.fate): step for step in steps if step.type == POOL}
         for (urn, fate), old in pools.items():
             if fate == "deleted" and (new := pools.get((urn, "created"))):
-                both = Step(op="replace", urn=urn).model_copy(
-                    update={"old_state": old.old_state, "new_state": new.new_state}
-                )
-                both.replace_reasons = [path for path in both.paths if path not in _OF_ANY_NEW_POOL]
+                both = Step(op="replace", urn=urn, oldState=old.old_state, newState=new.new_state)
+                both.replace_reasons = [path for path in both.paths if path not in _NEW_EACH_TIME]
                 steps[steps.index(old)] = both
                 steps.remove(new)
         return steps
@@ -127,6 +122,7 @@ def read(path: Path) -> Preview:
 
 
 def _differences(old: object, new: object, path: str = "") -> Iterator[str]:
+    """The paths at which two sets of inputs differ, down to the second level."""
     if isinstance(old, dict) and isinstance(new, dict) and "." not in path:
         for key in old | new:
             yield from _differences(old.get(key), new.get(key), f"{path}.{key}".lstrip("."))

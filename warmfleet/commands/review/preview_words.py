@@ -40,7 +40,7 @@ def blocks(preview: Preview, known: set[str], hidden: set[str]) -> Iterator[str]
             yield "The file holds no result of `pulumi preview --json`. The job's log may say why."
             return
         yield "A deploy would fail too, and may do more than the preview got as far as showing."
-        known = known | {name for step in preview.steps or () for name in step.names}
+        known = known | {name for step in preview.steps or () for name in (step.urn, step.type, step.name)}
         errors = [_shortened(error) for error in preview.errors[:_MOST_ERRORS]]
         safe = [shown.message(error, known, hidden) for error in errors]
         yield markdown.block(safe)
@@ -82,6 +82,7 @@ def _recreated(steps: list[Step]) -> Iterator[str]:
             continue
         paths = [path for path in step.paths if _RECREATES_NODES.match(path)]
         before, after = (state and state.inputs.get("nodeLocations") for state in (step.old_state, step.new_state))
+        # Nodes go if a zone is dropped, which may also be so where the zones were not given before.
         if isinstance(after, list) and not (isinstance(before, list) and all(zone in after for zone in before)):
             paths.append("nodeLocations")
         if paths:

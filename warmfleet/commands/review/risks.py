@@ -12,11 +12,13 @@ from warmfleet.fleet.model import Fleet
 from warmfleet.handover import waits
 from warmfleet.text.markdown import code, listed, money
 
+# What a deploy waits for, by `Wait.until`.
 _WAITS = {
     "started": "The deploy waits for those that have yet to start.",
     "ended": "The deploy waits for those that are running.",
     "idle": "No job can have both, so the deploy waits for a moment with none of them, new ones included.",
 }
+# The words for a `Wait.what` that is the name of a Secret or a ConfigMap.
 _FILES = {
     names.JOB_SECRETS: "their job secrets",
     names.REGISTRY_LOGINS: "their registry logins",
@@ -26,8 +28,7 @@ _FILES = {
 
 def of(old: Version, new: Version, changes: list[Change]) -> Iterator[str]:
     """The risks of a change whose new version is not refused, with the most harmful first."""
-    assert new.fleet
-    assert new.source
+    assert new.fleet and new.source
     yield from _retired(old.fleet, new.fleet)
     yield from _removed_while_live(old, new.fleet)
     if not old.fleet or not old.source:
@@ -36,7 +37,7 @@ def of(old: Version, new: Version, changes: list[Change]) -> Iterator[str]:
     yield from moves
     yield from _new_powers(old.fleet, new.fleet)
     yield from _sent_elsewhere(old.fleet, new.fleet)
-    if not moves:
+    if not moves:  # A fleet that moves is replaced whole, so what would happen to its parts is no news.
         yield from _waits_of_the_fleet(old.fleet, new.fleet)
         yield from _waits_of_runners(waits.of_runners(old.fleet, new.fleet, (old.source, new.source)))
         yield from _without_effect(old.fleet, new.fleet, changes)

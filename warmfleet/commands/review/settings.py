@@ -9,6 +9,7 @@ from warmfleet.commands.review import shown
 from warmfleet.commands.review.versions import Version
 from warmfleet.config import defaults, extra_config, secrets, warm
 from warmfleet.config.defaults import Defaults
+from warmfleet.config.nested import as_list
 from warmfleet.config.source import PREFIX, Source
 from warmfleet.config.values import as_text
 from warmfleet.errors import Refusal
@@ -30,14 +31,14 @@ class _Value(NamedTuple):
 
 
 def changes(old: Version, new: Version) -> list[Change]:
-    by_key = old.quotable and new.quotable
-    before, after = dict(_settings(old, by_key)), dict(_settings(new, by_key))
+    toml_by_key = old.quotable and new.quotable
+    before, after = dict(_settings(old, toml_by_key)), dict(_settings(new, toml_by_key))
     reached = None
     if old.source and new.source:
         before["name"], after["name"] = (_Value(each.project, None, True) for each in (old.source, new.source))
-        reached = _reached(old.source, new.source) if by_key else None
+        reached = _reached(old.source, new.source) if toml_by_key else None
     changed = _changed(_written(before), _written(after))
-    # A map or an environment whose entry changes is told by that entry, and gets no row of its own.
+    # If an entry of a map or of an `environment` changes, that entry gets the row, and the collection gets none.
     parents = {path[:end] for path in changed for end, letter in enumerate(path) if letter in ".["}
     return [
         Change(
@@ -106,12 +107,8 @@ def vocabulary(*versions: Version) -> tuple[set[str], set[str]]:
     """The values that may be shown, and the words of those that may not."""
     values = [value for version in versions for _, value in _settings(version, version.quotable)]
     known = {str(value.written) for value in values if not value.hidden_as}
-    hidden = shown.words(" ".join(text for value in values if value.hidden_as for text in _texts(value.written)))
-    return known, hidden
-
-
-def _texts(value: object) -> list[str]:
-    return [str(each) for each in (value if isinstance(value, list) else [value])]
+    hidden = [str(entry) for value in values if value.hidden_as for entry in as_list(value.written)]
+    return known, shown.words(" ".join(hidden))
 
 
 def _settings(version: Version, toml_by_key: bool) -> Iterator[tuple[str, _Value]]:

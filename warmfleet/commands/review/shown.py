@@ -17,7 +17,7 @@ _SETTINGS = re.compile(
     r"|image|resources|gpus|warm|docker|privileged|allowSharedPools|nonRoot|kubernetesToken|googleIdentity"
     r"|registries|cacheDays|acceptWarnings|retired))(?:[.\[]|$)"
 )
-# Of config.toml, these are shown besides its numbers and switches.
+# The keys of config.toml whose text is shown. Its numbers and switches are all shown.
 _TOML = re.compile(
     r"log_level|log_format|runners\.(?:shell|builds_dir|cache_dir|cache\.(?:Type|\w+\.Bucket(?:Name|Location)))"
     r"|runners\.kubernetes\.(?:helper_image(?:_flavor)?|pull_policy|dns_policy|cap_add|cap_drop|image_pull_secrets"

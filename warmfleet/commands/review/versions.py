@@ -7,7 +7,7 @@ from typing import Any
 from warmfleet.config import stack_file, yaml_reader
 from warmfleet.config.load import load
 from warmfleet.config.source import Source
-from warmfleet.errors import Problem, Refusal
+from warmfleet.errors import Problem, Refusal, errors_among
 from warmfleet.fleet import names
 from warmfleet.fleet.model import Fleet
 from warmfleet.fleet.resolve import resolve
@@ -29,7 +29,7 @@ class Versions:
     stack: str
     old: Version
     new: Version
-    has_old_project: bool  # if not, both were read with the new Pulumi.yaml
+    has_old_project: bool  # if false, both versions were read with the new Pulumi.yaml
 
 
 def read(old: Path, new: Path) -> Versions:
@@ -42,7 +42,7 @@ def read(old: Path, new: Path) -> Versions:
 
 
 def _version(path: Path, stack: str, project: Path | None, *, may_be_blank: bool = False) -> Version:
-    text = yaml_reader.read_bytes(path)  # once, as it may be a pipe
+    text = yaml_reader.read_bytes(path)  # The file is read only once, as it may be a pipe.
     is_blank = False
     try:
         document = stack_file.first_document(text, path.name)
@@ -53,7 +53,6 @@ def _version(path: Path, stack: str, project: Path | None, *, may_be_blank: bool
     try:
         fleet = resolve(source, fleet_id=names.fleet_id(source.project, stack, _COMPONENT))
     except Refusal as refusal:
-        well_formed = all(problem.warning for problem in load(source, need_secrets=False).problems)
-        errors = tuple(problem for problem in refusal.problems if not problem.warning)
-        return Version(None, errors, source, document, well_formed)
+        is_well_formed = not errors_among(load(source, need_secrets=False).problems)
+        return Version(None, tuple(errors_among(refusal.problems)), source, document, quotable=is_well_formed)
     return Version(fleet, (), source, document)
