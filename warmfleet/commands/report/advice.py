@@ -57,7 +57,7 @@ def _most(record: Record, pool: str) -> Steps:
 def large_jobs(record: Record, runner: str) -> Iterator[Advice]:
     setup, jobs = record.today.runners[runner], record.jobs_of(runner)
     slot, asked = Resources.of(setup.slot), record.requested(jobs.requests)
-    large = (asked > slot.amounts()).any(axis=1)
+    large = np.asarray((asked > slot.amounts()).any(axis=1))
     for then, began in record.under_each_setup(runner, jobs):  # a job that fitted the slot of its day is no finding
         large[began] &= (asked[began] > Resources.of(then.slot).amounts()).any(axis=1)
     count, cold = int(large.sum()), int(np.sum(jobs.warm[large] == 0))
