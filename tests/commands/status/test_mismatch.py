@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.commands.status.mock_fleet import thing
 from warmfleet.commands.status import mismatch
 
 CI = {"nodeSelector": {"ci": "true"}, "tolerations": [{"key": "ci", "operator": "Exists"}]}
@@ -43,3 +44,11 @@ def test_jobs_that_match_or_a_few_that_do_not_are_no_problem():
 )
 def test_a_mismatch_is_named(job, words):
     assert words in said(job)
+
+
+def test_a_mismatch_makes_the_fleet_unhealthy(mock, status):
+    mock.served["namespaces"][1]["metadata"]["annotations"] = {"warmfleet/jobs": "/api/v1/namespaces/helm/theirs"}
+    mock.served["deployments"][1]["spec"]["template"] = pod("2")
+    mock.served["theirs"] = [thing("job", "job", status={"phase": "Running"}, **pod("4"))] * 2
+    code, text = status()
+    assert (code, "linux: 2 of its 2 jobs request 4 CPU, but a slot is 2 CPU" in text) == (1, True)
