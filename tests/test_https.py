@@ -7,8 +7,8 @@ from urllib.request import urlopen
 import pytest
 import requests
 
-from warmfleet import https
 from warmfleet.incluster import tls
+from warmfleet.live import https
 
 
 @pytest.fixture

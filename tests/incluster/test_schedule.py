@@ -9,7 +9,8 @@ from croniter import croniter
 from tests.stacks import target_at
 from warmfleet.config import cron
 from warmfleet.config.warm import Warm
-from warmfleet.fleet import schedule, timeline
+from warmfleet.fleet import schedule
+from warmfleet.fleet.schedule import timeline
 from warmfleet.incluster.schedule import Held, from_json, minute_of, to_json
 
 # Each zone with a day on which its clocks change, if they do.

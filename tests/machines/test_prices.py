@@ -2,7 +2,7 @@ import pytest
 
 from tests.stacks import STANDARD, fleet, refusal, warm
 from warmfleet import machines
-from warmfleet.fleet.capacity import cost
+from warmfleet.fleet.capacity import cost_notes
 from warmfleet.machines import prices
 
 
@@ -38,18 +38,18 @@ def test_every_machine_has_a_price_in_the_usual_region():
 def test_a_node_is_priced_in_the_region_of_its_cluster(location):
     found = fleet_in(location, spot=True)
     assert found.pools["jobs"].price_per_hour == pytest.approx(0.08068 + 100 * 0.10 / 730, rel=1e-3)
-    assert cost.price_basis(found).endswith("europe-west1 list prices of 2026-07-30.")
+    assert cost_notes.price_basis(found).endswith("europe-west1 list prices of 2026-07-30.")
 
 
 def test_a_region_that_is_not_in_the_table_is_said_to_be_priced_as_another():
     found = fleet_in("mars-north1")
     assert found.pools["jobs"].price_per_hour == fleet_in("us-central1").pools["jobs"].price_per_hour
-    assert "at us-central1 list prices of 2026-07-30. Prices for mars-north1 are not known" in cost.basis(found)
+    assert "at us-central1 list prices of 2026-07-30. Prices for mars-north1 are not known" in cost_notes.basis(found)
 
 
 def test_a_machine_that_a_region_does_not_sell_has_no_price_there():
     found = fleet_in("europe-west1", machineType="t2a-standard-4")
-    assert list(cost.gaps(found)) == [
+    assert list(cost_notes.gaps(found)) == [
         "Pool jobs: no list price for t2a-standard-4 in europe-west1. Set its pricePerHour."
     ]
 

@@ -62,16 +62,17 @@ def _rate(value: object) -> float:
     form = "Write the share of jobs that should find a node ready, as 90% or 0.9."
     if not (match := re.fullmatch(r"(\d{1,9}(?:\.\d{0,20})?|\.\d{1,20})\s?(%?)", text)):
         raise refuse(f'"{text[:80]}" is not a rate.', form)
-    rate = float(f"{match[1]}e-2" if match[2] else match[1])
+    number, percent_sign = match.groups()
+    rate = float(f"{number}e-2" if percent_sign else number)  # Dividing by 100 could add a rounding error.
     if rate == 0:
         raise refuse(f"{text} asks for no warm starts.", "Remove rate to keep no slots, or write one such as 90%.")
-    if rate == 1 or (rate == 100 and not match[2]):
+    if rate == 1 or (rate == 100 and not percent_sign):
         fix = "Write 99% or less. To have every slot warm, give a policy an idleCount as high as concurrent."
         raise refuse(f"{text} asks that no job ever waits, which no forecast can promise.", fix)
     if rate > 1:
-        meant = f"Did you mean {match[1]}%?" if rate < 100 and not match[2] else form
+        meant = f"Did you mean {number}%?" if rate < 100 and not percent_sign else form
         raise refuse(f"{text} is more than all jobs.", meant)
-    if rate < 0.01 and match[2]:
+    if rate < 0.01 and percent_sign:
         raise refuse(f"{text} is less than one job in a hundred.", f"Did you mean {rate * 10_000:g}%?")
     return rate
 

@@ -104,7 +104,7 @@ class Pool:
 
     @cached_property
     def price_per_hour(self) -> float | None:
-        """The price of one node with its GPUs and its disk, in USD. `cost.price_basis` says what this stands on."""
+        """The price of one node with its GPUs and its disk, in USD. `cost_notes.price_basis` gives its source."""
         settings, price = self.settings, self.settings.price_per_hour
         if price is None and self.machine and (self.machine.gpus or not self.gpus):
             price = prices.of(self.machine.billed, self.region, spot=settings.spot)

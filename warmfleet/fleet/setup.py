@@ -5,7 +5,7 @@ That makes it stored data, which every later release must read: a field that is 
 
 from typing import Any, NamedTuple
 
-from warmfleet.fleet.capacity import cost
+from warmfleet.fleet.capacity import cost_notes
 from warmfleet.fleet.model import Fleet, Runner
 from warmfleet.fleet.pools import Pool
 
@@ -38,7 +38,7 @@ def to_json(fleet: Fleet) -> dict[str, Any]:
     return {
         "pools": {name: _pool(pool)._asdict() for name, pool in sorted(fleet.pools.items())},
         "runners": {name: _runner(runner)._asdict() for name, runner in fleet.runners.items()},
-        "price_basis": cost.price_basis(fleet) if fleet.pools else "",
+        "price_basis": cost_notes.price_basis(fleet) if fleet.pools else "",
     }
 
 
@@ -52,7 +52,7 @@ def from_json(data: dict[str, Any]) -> Setup:
 
 
 def _pool(pool: Pool) -> PoolSetup:
-    price = pool.price_per_hour and round(pool.price_per_hour, 6)
+    price = None if pool.price_per_hour is None else round(pool.price_per_hour, 6)
     return PoolSetup(pool.revision, price, pool.settings.min_nodes, pool.settings.max_nodes)
 
 

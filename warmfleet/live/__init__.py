@@ -1,1 +1,1 @@
-"""A deployed fleet, as the user's kubeconfig reaches it."""
+"""Calls from the user's machine: to a deployed fleet, with their kubeconfig, and to GitLab."""

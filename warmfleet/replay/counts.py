@@ -7,7 +7,7 @@ from functools import cache, lru_cache, partial
 
 import numpy as np
 
-from warmfleet.fleet import timeline
+from warmfleet.fleet.schedule import timeline
 from warmfleet.incluster.count import NOT_HELD, Count, Demand, count, limit
 from warmfleet.incluster.forecast import Forecaster
 from warmfleet.incluster.schedule import Held, Schedule

@@ -5,9 +5,9 @@ import pytest
 
 from tests.stacks import target_at
 from warmfleet.config.source import Source
-from warmfleet.fleet import timeline
-from warmfleet.fleet.capacity import cost
+from warmfleet.fleet.capacity import cost, cost_notes
 from warmfleet.fleet.resolve import resolve
+from warmfleet.fleet.schedule import timeline
 from warmfleet.incluster.count import count
 from warmfleet.incluster.schedule import minute_of
 
@@ -111,7 +111,7 @@ def test_what_has_no_price_is_never_shown_as_free(pool, gap):
     fleet = fleet_of({"a": warm(2, pools=["odd"])}, odd=pool)
     assert str(cost.bill(fleet).warm.cost) == "no price"
     assert str(cost.bill(fleet).total) == "over $132"
-    assert gap in " ".join(cost.gaps(fleet))
+    assert gap in " ".join(cost_notes.gaps(fleet))
 
 
 def test_dates_are_priced_apart_from_the_usual_month():

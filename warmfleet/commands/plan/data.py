@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from warmfleet.errors import Problem, printable
-from warmfleet.fleet import timeline
-from warmfleet.fleet.capacity import cost
+from warmfleet.fleet.capacity import cost, cost_notes
 from warmfleet.fleet.model import Fleet, Runner
+from warmfleet.fleet.schedule import timeline
 from warmfleet.incluster.schedule import UNLIMITED
 
 
@@ -18,7 +18,7 @@ def of(fleet: Fleet, runners: Sequence[Runner], moment: datetime) -> dict[str, o
         "at": moment.astimezone(UTC).isoformat(timespec="seconds"),
         "runners": {runner.name: _runner(fleet, runner, moment) for runner in runners},
         "monthlyCost": _dollars(cost.bill(fleet).total) if has_prices else {"spot": None, "fallback": None},
-        "priceBasis": " ".join([cost.basis(fleet), *cost.gaps(fleet)]),
+        "priceBasis": " ".join([cost_notes.basis(fleet), *cost_notes.gaps(fleet)]),
         "warnings": [str(warning) for warning in fleet.warnings],
         "problems": problems,
     }

@@ -10,10 +10,11 @@ from rich.console import Console
 from rich.text import Text
 
 from warmfleet.commands.plan import week
-from warmfleet.fleet import describe, external, timeline
-from warmfleet.fleet.capacity import cost
+from warmfleet.fleet import describe, external
+from warmfleet.fleet.capacity import cost, cost_notes
 from warmfleet.fleet.model import Fleet, Runner
 from warmfleet.fleet.pools import Pool
+from warmfleet.fleet.schedule import timeline
 from warmfleet.incluster.schedule import UNLIMITED
 from warmfleet.text import page
 from warmfleet.text.words import counted, some
@@ -148,7 +149,7 @@ def _warm_hours(fleet: Fleet, runner: Runner, today: date) -> list[str]:
 
 def _cost(fleet: Fleet) -> Iterator[Text]:
     if fleet.mode == "kubeconfig":
-        yield from page.lines(cost.basis(fleet))
+        yield from page.lines(cost_notes.basis(fleet))
         return
     bill = cost.bill(fleet)
     rows = {}
@@ -166,9 +167,9 @@ def _cost(fleet: Fleet) -> Iterator[Text]:
         *above, last = textwrap.wrap(label, 52, initial_indent="  ", subsequent_indent="    ")
         yield from map(Text, above)
         yield Text(f"{last:<52}{figure.spot!s:>14}{figure.fallback!s:>14}", "bold" if label == "Total" else "")
-    for gap in cost.gaps(fleet):
+    for gap in cost_notes.gaps(fleet):
         yield from page.lines(gap, "  ", "    ")
-    yield from page.lines(cost.basis(fleet), "  ", "  ", "dim")
+    yield from page.lines(cost_notes.basis(fleet), "  ", "  ", "dim")
 
 
 def _verdict(fleet: Fleet) -> Iterator[Text]:

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from rich.text import Text
 
-from warmfleet.fleet import timeline
+from warmfleet.fleet.schedule import timeline
 from warmfleet.incluster.schedule import Schedule
 from warmfleet.text.page import BARS, NO_BAR
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from warmfleet.fleet.capacity import cost
+from warmfleet.fleet.capacity import cost, cost_notes
 from warmfleet.fleet.capacity.cost import Amount, Cost, Warmth
 from warmfleet.fleet.describe import at_most
 from warmfleet.fleet.model import Fleet, Runner
@@ -25,7 +25,7 @@ def blocks(old: Fleet | None, new: Fleet) -> Iterator[str]:
     if rows := list(_date_rows(changed)):
         yield "Dates that policies name are not part of a usual week or month:"
         yield markdown.table(["Runner", "Dates", "Slot-hours", "Its warm nodes"], rows)
-    yield " ".join(f"_{note}_" for note in (cost.basis(new), *cost.gaps(new)))
+    yield " ".join(f"_{note}_" for note in (cost_notes.basis(new), *cost_notes.gaps(new)))
 
 
 def _totals(old: Fleet | None, new: Fleet) -> str:

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 import gitlab
 
-from warmfleet import https
 from warmfleet.errors import Problem
+from warmfleet.live import https
 from warmfleet.text import markdown
 
 TOKEN = "WARMFLEET_NOTE_TOKEN"

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from warmfleet.commands.status.scaler import LATE, OVERDUE
 from warmfleet.commands.status.snapshot import Snapshot
-from warmfleet.fleet import timeline
+from warmfleet.fleet.schedule import timeline
 from warmfleet.incluster.count import Demand, count, limit
 from warmfleet.incluster.schedule import UNLIMITED, Schedule, minute_of
 from warmfleet.live import objects, warmth

@@ -5,7 +5,7 @@ No figure reads the clock. A usual month leaves `dates` and `exceptDates` out, a
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
@@ -14,12 +14,12 @@ from zoneinfo import ZoneInfo
 
 from warmfleet import machines
 from warmfleet.config.stack import MAX_RUNNERS
-from warmfleet.fleet import timeline
 from warmfleet.fleet.capacity import overlap, packing, room
 from warmfleet.fleet.capacity.overlap import Counts
 from warmfleet.fleet.capacity.packing import Packer
 from warmfleet.fleet.model import Fleet, Runner
 from warmfleet.fleet.pools import Pool
+from warmfleet.fleet.schedule import timeline
 from warmfleet.incluster.count import count, limit
 from warmfleet.incluster.schedule import UNLIMITED, Schedule
 from warmfleet.machines import prices
@@ -161,46 +161,6 @@ def on_dates(runner: Runner, days: Dates) -> tuple[Warmth, Warmth]:
     span = begin, begin + timedelta(days.priced_days)
     actual, otherwise = (_levels(schedule, *span) for schedule in (runner.schedule, _undated(runner.schedule)))
     return _warmth([runner], {runner.name: actual}), _warmth([runner], {runner.name: otherwise})
-
-
-def price_basis(fleet: Fleet) -> str:
-    """What `Pool.price_per_hour` is based on, in words."""
-    region = prices.priced_as(fleet.region)
-    own = [pool.name for pool in fleet.pools.values() if pool.settings.price_per_hour is not None]
-    words = f"Whole nodes with their disks, in USD at {region} {machines.PRICE_BASIS}"
-    words += f", or at the pricePerHour of {', '.join(own)}." if own else "."
-    if region != fleet.region and len(own) < len(fleet.pools):
-        words += f" Prices for {fleet.region} are not known, and may differ much; a pool's pricePerHour replaces these."
-    return words
-
-
-def basis(fleet: Fleet) -> str:
-    """What the figures are based on, and what they leave out."""
-    if fleet.mode == "kubeconfig":
-        return "This stack makes no nodes, so it has no prices."
-    left_out = []
-    if any(map(dates, fleet.warm_runners)):
-        left_out.append("the policies' dates")
-    if any(runner.schedule.rate for runner in fleet.warm_runners):
-        left_out.append("slots that a rate adds to its floor")
-    left_out.append("nodes for running jobs, scaleFactor, idleTime, NAT, egress and cache storage")
-    return f"{price_basis(fleet)} Left out of a usual month: {', '.join(left_out)}."
-
-
-def gaps(fleet: Fleet) -> Iterator[str]:
-    """A sentence for each reason why some nodes are missing from the figures."""
-    warm = {pool.name for runner in fleet.warm_runners for pool in runner.pools}
-    unsized = {pool.name for r in fleet.warm_runners for pool in r.pools if r.jobs_per_node(pool) is None}
-    for name, pool in fleet.pools.items():
-        machine = pool.settings.machine_type
-        if name in unsized:
-            yield f"Pool {name}: the size of {machine} is not known, so its warm nodes cannot be counted."
-        if pool.price_per_hour is None and (name in warm or pool.settings.min_nodes):
-            unlisted = f"{machine} with {pool.settings.gpu.type}" if pool.settings.gpu else machine
-            yield f"Pool {name}: no list price for {unlisted} in {pool.region}. Set its pricePerHour."
-    for runner in fleet.warm_runners:
-        if fleet.pools and not runner.pools:
-            yield f"Runner {runner.name} is warm on nodes that are not this stack's, which have no price here."
 
 
 def _price(pool: Pool) -> Amount:

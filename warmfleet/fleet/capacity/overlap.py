@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
-from warmfleet.fleet.timeline import DAY
+from warmfleet.fleet.schedule.timeline import DAY
 
 Counts = tuple[int, ...]  # of pause pods, for each runner
 _Day = tuple[tuple[int, int, int], ...]  # each count that occurs: the runner's position, the count, and its minutes

@@ -5,11 +5,11 @@ from datetime import datetime
 
 from warmfleet.config.codes import Error, Warn
 from warmfleet.errors import Problem
-from warmfleet.fleet import timeline
 from warmfleet.fleet.capacity import overlap, packing, room
 from warmfleet.fleet.capacity.overlap import Counts
 from warmfleet.fleet.capacity.packing import Packed, Packer
 from warmfleet.fleet.model import Fleet, Runner
+from warmfleet.fleet.schedule import timeline
 from warmfleet.incluster.count import limit
 from warmfleet.incluster.schedule import UNLIMITED
 from warmfleet.text.words import counted, some

@@ -5,8 +5,8 @@ from datetime import date, timedelta
 
 from warmfleet.config.codes import Error, Warn
 from warmfleet.errors import Problem
-from warmfleet.fleet import timeline
 from warmfleet.fleet.model import Fleet, Runner
+from warmfleet.fleet.schedule import timeline
 from warmfleet.incluster.schedule import FIELDS, Policy
 
 # The search for a minute at which each policy is in force ends after so many days, counted once for each policy.

@@ -13,9 +13,9 @@ import requests
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from warmfleet import https
 from warmfleet.config.stack import Stack
 from warmfleet.errors import Refusal, refuse
+from warmfleet.live import https
 from warmfleet.replay.history import MAX_JOBS, Job
 from warmfleet.text.words import counted
 

@@ -1,4 +1,7 @@
-"""From a `warm:` block to what the scaler reads, and when the scaler has to run."""
+"""From a `warm:` block to what the scaler reads, and when the scaler has to run.
+
+`timeline` works out what such a schedule asks for over many days.
+"""
 
 import math
 from collections.abc import Iterable
