@@ -238,6 +238,11 @@ def test_an_option_for_fetching_is_not_ignored_beside_a_csv(tune, stack, csv_of,
     assert err.startswith(f"{option}: is for jobs that are fetched from GitLab.")
 
 
+def test_a_time_zone_for_a_csv_is_not_ignored_without_one(tune, stack):
+    status, out, err = tune(stack(), "--jobs-timezone", "Europe/Paris")
+    assert (status, out) == (1, "") and err.startswith("--jobs-timezone: is for the times in a CSV.")
+
+
 def test_a_quiet_teams_load_is_not_rounded_to_nothing(tune, stack, csv_of):
     mondays = [(MONDAY + week * 7 * DAY + 9.5 * 3600, 600) for week in range(3)]
     err = tune(stack(), "--jobs", csv_of([*mondays, (MONDAY + 27.8 * DAY, 600)]))[2]

@@ -63,6 +63,8 @@ def command(
     if not from_gitlab and (weeks or save_jobs):
         option = "--weeks" if weeks else "--save-jobs"
         raise refuse("is for jobs that are fetched from GitLab.", "Leave it out.", at=option)
+    if jobs_timezone and not jobs:
+        raise refuse("is for the times in a CSV.", "Pass --jobs CSV too, or leave it out.", at="--jobs-timezone")
     _check_output("--save-jobs", save_jobs, stack)
     _check_output("--counts", counts, stack, jobs, save_jobs)
     if node_price is not None and not 0 < node_price <= 10_000:
