@@ -11,6 +11,7 @@ import pulumi_kubernetes as k8s
 from warmfleet.config.surroundings import GOOGLE_IDENTITY
 from warmfleet.fleet import monitoring, names
 from warmfleet.fleet.model import Fleet
+from warmfleet.fleet.schedule import STARTING_DEADLINE
 from warmfleet.handover import staged
 
 from .handover import Handover, leaving
@@ -106,7 +107,7 @@ def cron_job(name: str, metadata: Spec, schedule: str, pod: Spec, opts: pulumi.R
             "schedule": schedule,
             "time_zone": "Etc/UTC",
             "concurrency_policy": "Forbid",
-            "starting_deadline_seconds": 300,
+            "starting_deadline_seconds": STARTING_DEADLINE.seconds,
             "successful_jobs_history_limit": 1,
             "failed_jobs_history_limit": 3,
             "job_template": {"metadata": labelled, "spec": job},

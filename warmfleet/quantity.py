@@ -5,9 +5,11 @@ import re
 import sys
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 
 MIB = 2**20
 GIB = 2**30
+GPU = "nvidia.com/gpu"  # the name of the resource, and the key of the taint that GKE gives nodes which have it
 
 _SUFFIXES = {
     "m": Fraction(1, 1000),
@@ -20,6 +22,7 @@ _DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)([hms])", re.ASCII)
 _SECONDS = {"h": 3600, "m": 60, "s": 1}
 
 
+@lru_cache(4096)
 def parse(text: str) -> Fraction:
     """The value of a quantity such as `500m` or `4Gi`."""
     match = _QUANTITY.fullmatch(text)
@@ -85,7 +88,7 @@ class Resources:
 
     def quantities(self) -> dict[str, str]:
         """As a container's `requests`."""
-        keys = "cpu", "memory", "ephemeral-storage", "nvidia.com/gpu"
+        keys = "cpu", "memory", "ephemeral-storage", GPU
         texts = cpu_text(self.cpu), bytes_text(self.memory), bytes_text(self.disk), str(self.gpus)
         return {key: text for key, text, amount in zip(keys, texts, self.amounts(), strict=True) if amount}
 

@@ -9,13 +9,13 @@ from warmfleet.config.placement import Taint
 from warmfleet.config.pool import Pool as PoolSettings
 from warmfleet.fleet import names, node_labels
 from warmfleet.machines import disks, prices
-from warmfleet.quantity import Resources
+from warmfleet.quantity import GPU, Resources
 
 JOBS_TAINT = Taint.model_construct(key="warmfleet/jobs", value="true", effect="NoSchedule")
 # This taint keeps jobs off a node, and is the only one that GKE's own pods tolerate.
 SYSTEM_TAINT = Taint.model_construct(key="components.gke.io/gke-managed-components", value="true", effect="NoSchedule")
 ARM_TAINT = Taint.model_construct(key=node_labels.ARCH, value="arm64", effect="NoSchedule")
-GPU_TAINT = Taint.model_construct(key="nvidia.com/gpu", value="present", effect="NoSchedule")
+GPU_TAINT = Taint.model_construct(key=GPU, value="present", effect="NoSchedule")
 POD_RANGE = "10.4.0.0/14"  # of the network that a stack makes
 NAT_PORTS_PER_NODE = 1024  # at the least
 

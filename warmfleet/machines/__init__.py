@@ -4,7 +4,7 @@ A type that is not listed here still deploys; only its size checks and its price
 """
 
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from warmfleet.machines import disks, prices
@@ -70,7 +70,7 @@ class Machine:
     gpus: tuple[str, int] | None = None  # the type and count of those that it comes with
     local_ssds: int = 0  # how many it comes with; GKE keeps pods' files on them
 
-    @property
+    @cached_property
     def on_demand(self) -> float:
         """USD an hour in one region, by which to rank machines. `Pool.price_per_hour` is what a node costs."""
         return prices.of(self.billed, prices.USUAL_REGION) or 0

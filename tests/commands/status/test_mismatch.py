@@ -36,7 +36,7 @@ def test_jobs_that_match_or_a_few_that_do_not_are_no_problem():
         (pod("1", "1", "500m", **CI), '"service": {"requests": {"cpu": "500m"}}} and warm.services to 1'),
         (pod("500m", **CI), "most of it is wasted"),
         (pod("0", **CI), "nothing to hold"),
-        (pod("1", resources={"requests": {"cpu": "4"}}, **CI), "request 4 CPU, but a slot is 2 CPU"),
+        (pod("1", resources={"requests": {"cpu": "4"}}, **CI), "its only job requests 4 CPU, but a slot is 2 CPU"),
         (pod("2", nodeName="plain"), "nodes that its slots cannot reach. Node plain lacks the label ci=true"),
         (pod("2", nodeSelector={"ci": "true"}), "nodes that its jobs cannot use. Node ci has the taint ci:NoSchedule"),
         (pod("2", **CI, preemptionPolicy="Never", priorityClassName="meek"), '"meek", which evicts no pause pod'),

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from warmfleet.commands.status.scaler import LATE, OVERDUE
+from warmfleet.commands.status.scaler import OVERDUE
 from warmfleet.commands.status.snapshot import Snapshot
-from warmfleet.fleet.schedule import timeline
+from warmfleet.fleet.schedule import STARTING_DEADLINE, timeline
 from warmfleet.incluster.count import Demand, count, limit
 from warmfleet.incluster.schedule import UNLIMITED, Schedule, minute_of
 from warmfleet.live import objects, warmth
@@ -44,7 +44,7 @@ def of(seen: Snapshot, name: str, wanted: int, jobs: int) -> Asked | None:
     found, why = claimed.decide(runner.schedule, runner.key, now, jobs)
     boosted, until = claimed.boost or (0, 0)
     lately_boosted = boosted if now - until < OVERDUE.total_seconds() else 0
-    settled = seen.now - objects.created(seen.plan) > LATE
+    settled = seen.now - objects.created(seen.plan) > STARTING_DEADLINE
     return Asked(
         slots=found.pods,
         why=objects.plain(why),
@@ -75,7 +75,7 @@ def _next_window(schedule: Schedule, now: datetime) -> Window | None:
 
 def _allowed(schedule: Schedule, minute: int, jobs: int, boost: int) -> range:
     """What a working scaler may have set: it can be late, `idleTime` holds a count, and demand comes and goes."""
-    late = LATE // timedelta(minutes=1)
+    late = STARTING_DEADLINE // timedelta(minutes=1)
     least = min(limit(schedule, jobs), *(count(schedule, past).pods for past in range(minute - late, minute + 1)))
     first = minute - late - max((policy.idle_minutes for policy in schedule.policies), default=0)
     lately = {schedule.policy_at(each) for each in range(first, minute + schedule.lead_minutes + 1)}

@@ -11,11 +11,9 @@ from warmfleet.fleet import names
 from warmfleet.incluster.fit import meets
 from warmfleet.live import objects
 from warmfleet.live.api import Json
-from warmfleet.quantity import Resources
-from warmfleet.text.words import counted
+from warmfleet.quantity import GPU, Resources
 
 _LARGER, _FAR_SMALLER = 1.05, 0.5  # a job's size as a multiple of the slot's
-_GPU = "nvidia.com/gpu"
 # Kubernetes and the autoscaler put these taints on a node for a while, and add these tolerations to every pod.
 _TEMPORARY = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "ToBeDeletedByClusterAutoscaler")
 
@@ -47,18 +45,23 @@ def _size(runner: str, jobs: list[Json], pause: Json) -> Iterator[tuple[str, str
         pairs = [(need, have) for need, have in ((job.cpu, slot.cpu), (job.memory, slot.memory)) if have]
         return bool(pairs) and all(need <= have * _FAR_SMALLER for need, have in pairs)
 
-    for differs, harm in ((is_larger, "so they may wait for a node"), (is_far_smaller, "so most of it is wasted")):
+    for differs, harm in ((is_larger, "so a job may wait for a node"), (is_far_smaller, "so most of it is wasted")):
         sizes = [(size, count) for size, count in usual if differs(size)]
         if (count := sum(count for _, count in sizes)) * 2 <= len(jobs):
             continue
-        size, which = sizes[0][0], f"{count} of its {counted(len(jobs), 'job')}"
+        size, which = sizes[0][0], _share(count, len(jobs), "job", "requests", "request")
         if size == Resources():
             fix = "Set cpu_request and memory_request in its config.toml, and the same in the stack's resources."
-            yield f"{which} request nothing, so they fit on any node and there is nothing to hold.", fix
+            yield f"{which} nothing, so a job fits on any node and there is nothing to hold.", fix
         else:
             example = next(job for job in jobs if _requested(job) == size)
-            yield f"{which} request {size}, but a slot is {slot}, {harm}.", _resize(runner, example)
+            yield f"{which} {size}, but a slot is {slot}, {harm}.", _resize(runner, example)
         return
+
+
+def _share(count: int, total: int, noun: str, singular: str, plural: str) -> str:
+    """The subject and the verb of a sentence about most of a runner's jobs or slots."""
+    return f"its only {noun} {singular}" if total == 1 else f"{count} of its {total:,} {noun}s {plural}"
 
 
 def _resize(runner: str, job: Json) -> str:
@@ -69,7 +72,7 @@ def _resize(runner: str, job: Json) -> str:
     resources = {
         name: {"requests": requests}
         for name, asked in containers.items()
-        if (requests := {key: value for key, value in asked.quantities().items() if key != _GPU})
+        if (requests := {key: value for key, value in asked.quantities().items() if key != GPU})
     }
     gpus = f", gpus to {build.gpus}" if build.gpus else ""
     return f"Set runners.{runner}.resources to {json.dumps(resources)}{gpus} and warm.services to {len(services)}."
@@ -82,7 +85,7 @@ def _placement(
     away = [(job, why) for job in placed if (why := _why_not(pause, nodes[job["nodeName"]]))]
     if len(away) * 2 > len(placed):
         job, why = away[0]
-        cause = f"{len(away)} of its {counted(len(jobs), 'job')} run on nodes that its slots cannot reach."
+        cause = f"{_share(len(away), len(jobs), 'job', 'runs', 'run')} on nodes that its slots cannot reach."
         yield f"{cause} Node {job['nodeName']} {why}.", _align(runner, job, pause)
         return
     held = Counter(slot["spec"]["nodeName"] for slot in slots if slot["spec"].get("nodeName") in nodes)
@@ -91,7 +94,7 @@ def _placement(
     useless = {node: for_each_kind[0] for node, for_each_kind in reasons.items() if all(for_each_kind)}
     if (count := sum(held[node] for node in useless)) * 2 > held.total():
         node, why = next(iter(useless.items()))
-        cause = f"{count} of its {counted(held.total(), 'slot')} are on nodes that its jobs cannot use."
+        cause = f"{_share(count, held.total(), 'slot', 'is', 'are')} on nodes that its jobs cannot use."
         yield f"{cause} Node {node} {why}.", _align(runner, next(iter(kinds)), pause)
 
 
@@ -166,4 +169,4 @@ def _requested(pod: Json) -> Resources:
 
 def _asked(container: Json) -> Resources:
     requests = container.get("resources", {}).get("requests", {})
-    return Resources.of(requests) + Resources(gpus=int(requests.get(_GPU, 0)))
+    return Resources.of(requests) + Resources(gpus=int(requests.get(GPU, 0)))

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from warmfleet.commands.status.snapshot import Snapshot
+from warmfleet.fleet.schedule import STARTING_DEADLINE
 from warmfleet.live import objects, warmth
 
-# How late a run may be: its CronJob's starting deadline.
-LATE = timedelta(minutes=5)
 # The scaler runs at least every quarter of an hour.
-OVERDUE = timedelta(minutes=15) + LATE
+OVERDUE = timedelta(minutes=15) + STARTING_DEADLINE
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any
 from warmfleet.config import pod_spec
 from warmfleet.fleet import names
 from warmfleet.fleet.model import Runner
+from warmfleet.quantity import GPU
 
 # With this flag the build container does the cloning, and the pod has no helper.
 _NO_HELPER = "FF_CONCRETE"
@@ -17,7 +18,7 @@ def settings(runner: Runner) -> dict[str, Any]:
     theirs = pod_spec.containers(runner.patches)
     ours: dict[str, dict[str, Any]] = {"build": {}, "helper": {}}
     if runner.slot.gpus:
-        gpus = {"nvidia.com/gpu": str(runner.slot.gpus)}
+        gpus = {GPU: str(runner.slot.gpus)}
         ours["build"]["resources"] = {"requests": gpus, "limits": gpus}
     if runner.has_job_secrets or any(each["name"] == "helper" for each in theirs):
         # Patching a helper that is not there would add a container with no image, so no job may set this flag itself.

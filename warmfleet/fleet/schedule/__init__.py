@@ -5,11 +5,14 @@
 
 import math
 from collections.abc import Iterable
+from datetime import timedelta
 
 from warmfleet import quantity
 from warmfleet.config import cron
 from warmfleet.config.warm import Warm, date_range
 from warmfleet.incluster.schedule import UNLIMITED, Policy, Schedule
+
+STARTING_DEADLINE = timedelta(minutes=5)  # how late a run of one of the fleet's CronJobs may start
 
 
 def of(warm: Warm, concurrent: int = UNLIMITED) -> Schedule:

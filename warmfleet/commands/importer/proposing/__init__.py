@@ -15,6 +15,7 @@ from warmfleet.fleet import node_labels
 from warmfleet.fleet.capacity import sizing
 from warmfleet.fleet.model import Fleet, Runner
 from warmfleet.fleet.placement import Placement
+from warmfleet.quantity import GPU
 
 _DEFAULT_REGION = "us-central1"
 
@@ -80,7 +81,7 @@ def _taints(runner: Runner, *, spot: bool) -> list[str]:
     """The taints that the runner tolerates, except Kubernetes' and GKE's own."""
     taints = {}
     for each in runner.settings.tolerations:
-        if not each.key or each.effect == "PreferNoSchedule" or each.key in ("nvidia.com/gpu", "CriticalAddonsOnly"):
+        if not each.key or each.effect == "PreferNoSchedule" or each.key in (GPU, "CriticalAddonsOnly"):
             continue
         if not is_reserved(each.key) or (spot and each.key == node_labels.SPOT):
             value = "true" if each.operator == "Exists" else each.value

@@ -14,9 +14,9 @@ from warmfleet.config.nested import Table, as_list, dig, merged, table_at, walk
 from warmfleet.config.pod_spec import PATH
 from warmfleet.config.toml_keys import RESOURCE_STEMS
 from warmfleet.config.values import as_text
+from warmfleet.quantity import GPU
 
 FLAG = "FF_USE_ADVANCED_POD_SPEC_CONFIGURATION"
-_GPU = "nvidia.com/gpu"
 
 
 def apply(runner: Table, notes: Notes, *, is_fragment: bool) -> tuple[int, list[Table]]:
@@ -62,7 +62,7 @@ def resources_of(resources: Any, container: str, path: str, notes: Notes) -> Tab
         for amount, value in (amounts or {}).items():
             if stem := RESOURCE_STEMS.get((container, amount)):
                 table[f"{stem}_{kind[:-1]}"] = value
-            elif (container, amount) != ("build", _GPU):
+            elif (container, amount) != ("build", GPU):
                 notes.left_out(f"{path}.{kind}.{amount}", "a stack can ask for CPU, memory, disk and NVIDIA GPUs only.")
     return table
 
@@ -91,10 +91,10 @@ def _merge(spec: Table, kubernetes: Table, notes: Notes) -> int:
             continue
         resources = container.pop("resources", None) or {}
         taken |= resources_of(resources, name, f"{PATH}: containers.{name}", notes)
-        count = as_text(table_at(resources, "limits").get(_GPU) or table_at(resources, "requests").get(_GPU) or None)
+        count = as_text(table_at(resources, "limits").get(GPU) or table_at(resources, "requests").get(GPU) or None)
         if name == "build" and count:
             if not (isinstance(count, str) and count.isdecimal() and len(count) < 3):
-                raise notes.stop(PATH, f"its {_GPU} is not a count.", "Write in the number and import again.")
+                raise notes.stop(PATH, f"its {GPU} is not a count.", "Write in the number and import again.")
             gpus = int(count)
     kubernetes |= {key: merged(kubernetes.get(key), value) for key, value in taken.items()}
     if taken or gpus:
