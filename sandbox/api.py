@@ -6,7 +6,7 @@ among the things that the sandbox is there to check.
 
 import json
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -121,10 +121,12 @@ def plural(kind: str) -> str:
 class Mirror:
     """Every object of one kind, kept current by a watch, so that an idle stand-in makes no requests."""
 
-    def __init__(self, api: Api, kind: str) -> None:
+    def __init__(self, api: Api, kind: str, cleanup: ExitStack) -> None:
         self.changed = threading.Event()
         self._api, self._kind = api, kind
         self._objects: dict[str, Json] = {}
+        self._closed = threading.Event()
+        cleanup.callback(self._closed.set)
         threading.Thread(target=self._follow, daemon=True).start()
 
     def objects(self) -> list[Json]:
@@ -135,16 +137,21 @@ class Mirror:
         self._objects.setdefault(created["metadata"]["uid"], created)
 
     def _follow(self) -> None:
-        # The server ends a watch now and then, and the loop starts another. The thread ends when the server has gone.
+        # The server ends a watch now and then, and the loop starts another. An error means that the server has gone.
         with suppress(urllib3.exceptions.HTTPError):
-            while True:
+            while not self._closed.is_set():
                 listing = self._api.request("GET", path(self._kind))
                 self._objects = {item["metadata"]["uid"]: item for item in listing["items"]}
                 query = f"?watch=true&resourceVersion={listing['metadata']['resourceVersion']}"
-                for line in self._api.open("GET", path(self._kind) + query, timeout=None):
-                    event = json.loads(line)
-                    if event["type"] == "DELETED":
-                        self._objects.pop(event["object"]["metadata"]["uid"], None)
-                    elif event["type"] != "ERROR":
-                        self._objects[event["object"]["metadata"]["uid"]] = event["object"]
-                    self.changed.set()
+                with self._api.open("GET", path(self._kind) + query, timeout=None) as watch:
+                    for line in watch:
+                        if self._closed.is_set():
+                            return
+                        self._apply(json.loads(line))
+
+    def _apply(self, event: Json) -> None:
+        if event["type"] == "DELETED":
+            self._objects.pop(event["object"]["metadata"]["uid"], None)
+        elif event["type"] != "ERROR":
+            self._objects[event["object"]["metadata"]["uid"]] = event["object"]
+        self.changed.set()

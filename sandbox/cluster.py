@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 from . import tools
 from .api import Json, Mirror
@@ -31,11 +31,14 @@ class Cluster:
     `api` is an administrator's client. `kubelet`, `autoscaler`, `gitlab` and `gcp` are the stand-ins.
     """
 
+    spare_planes: ClassVar[list[ControlPlane]] = []
+    """Control planes that are already running. A cluster borrows one if it can, and gives it back wiped."""
+
     def __enter__(self) -> Self:
         with ExitStack() as cleanup:
             scratch = tempfile.TemporaryDirectory(prefix="warmfleet-sandbox-", ignore_cleanup_errors=True)
             self.folder = Path(cleanup.enter_context(scratch)).resolve()
-            self.control_plane = plane = ControlPlane(self._subfolder("control-plane"), cleanup)
+            self.control_plane = plane = self._control_plane(cleanup)
             self.api = plane.api
             self.gcp = Record(self.folder)
             self.gcp.set_cluster(
@@ -44,9 +47,9 @@ class Cluster:
             self.gitlab = GitLab(cleanup)
             tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             tls.load_cert_chain(plane.certificate, plane.key)
-            pods = Mirror(self.api, "Pod")
+            pods, nodes = Mirror(self.api, "Pod", cleanup), Mirror(self.api, "Node", cleanup)
             self.kubelet = Kubelet(self.api, pods, self._subfolder("pods"), self.gitlab.url, tls, cleanup)
-            self.autoscaler = Autoscaler(self.api, self.gcp, pods, self.kubelet.port)
+            self.autoscaler = Autoscaler(self.api, self.gcp, pods, nodes, self.kubelet.port)
             _repeat(self.kubelet.step, pods.changed, cleanup)
             _repeat(self.autoscaler.step, threading.Event(), cleanup)
             self._cleanup = cleanup.pop_all()
@@ -82,6 +85,18 @@ class Cluster:
     def kubectl(self, *arguments: str, check: bool = True) -> subprocess.CompletedProcess[str]:
         env = {"HOME": str(self.folder), "KUBECONFIG": str(self.control_plane.kubeconfig)}
         return run([str(tools.cluster_tools() / "kubectl"), *arguments], self.folder, env, check)
+
+    def _control_plane(self, cleanup: ExitStack) -> ControlPlane:
+        if not self.spare_planes:
+            return ControlPlane(self._subfolder("control-plane"), cleanup)
+        plane = self.spare_planes.pop()
+
+        @cleanup.callback
+        def give_back() -> None:
+            plane.wipe()
+            self.spare_planes.append(plane)
+
+        return plane
 
     def _subfolder(self, name: str) -> Path:
         (self.folder / name).mkdir()

@@ -3,6 +3,7 @@
 import json
 import secrets
 import socket
+from base64 import b64encode
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -30,7 +31,8 @@ class ControlPlane:
         self.write_kubeconfig(self.kubeconfig, "sandbox")
         (folder / "tokens.csv").write_text(f"{self.api.token},admin,admin,system:masters\n")
 
-        etcd, peer = f"http://127.0.0.1:{etcd_port}", f"http://127.0.0.1:{peer_port}"
+        self._etcd_url = etcd = f"http://127.0.0.1:{etcd_port}"
+        peer = f"http://127.0.0.1:{peer_port}"
         self._start(
             "etcd",
             f"--data-dir={folder / 'etcd'}",
@@ -69,18 +71,24 @@ class ControlPlane:
         # Before the garbage collector starts, as it looks for new kinds only twice a minute.
         self.api.create(stand_in_crd("monitoring.googleapis.com", "PodMonitoring", "Namespaced"))
         self.api.create(stand_in_crd("cloud.google.com", "ComputeClass", "Cluster"))
-        client = [f"--kubeconfig={self.kubeconfig}", "--leader-elect=false", "--secure-port=0"]
-        self._start("kube-scheduler", *client)
-        self._start(
-            "kube-controller-manager",
-            *client,
-            "--controllers=*,-node-lifecycle-controller",
-            f"--root-ca-file={self.ca}",
-            f"--service-account-private-key-file={self.key}",
-            "--kube-api-qps=200",
-            "--kube-api-burst=400",
-        )
+        self._start_controllers()
         wait_for(lambda: self._answers("/api/v1/namespaces/default/serviceaccounts/default"), "the controllers")
+        self._first_revision = int(self.api.request("GET", "/api/v1/namespaces")["metadata"]["resourceVersion"])
+
+    def wipe(self) -> None:
+        """Remove every object that was created since the start. That is much quicker than another start.
+
+        The objects are deleted straight from etcd, so that no finalizer or grace period is waited for. The scheduler
+        and the controllers are started anew, so that they put nothing back and remember nothing.
+        """
+        for name in ("kube-scheduler", "kube-controller-manager"):
+            self._processes[name].kill()
+        # etcd takes a prefix as a range of keys, and "0" is the character after "/".
+        objects = {"key": b64encode(b"/registry/").decode(), "range_end": b64encode(b"/registry0").decode()}
+        newer = objects | {"min_create_revision": self._first_revision + 1, "keys_only": True}
+        for found in self._etcd("range", newer).get("kvs", []):
+            self._etcd("deleterange", {"key": found["key"]})
+        self._start_controllers()
 
     def write_kubeconfig(self, file: Path, context: str) -> None:
         """An administrator's kubeconfig, whose only context has that name."""
@@ -94,6 +102,25 @@ class ControlPlane:
             "current-context": context,
         }
         file.write_text(json.dumps(config))
+
+    def _start_controllers(self) -> None:
+        client = [f"--kubeconfig={self.kubeconfig}", "--leader-elect=false", "--secure-port=0"]
+        self._start("kube-scheduler", *client)
+        self._start(
+            "kube-controller-manager",
+            *client,
+            "--controllers=*,-node-lifecycle-controller",
+            f"--root-ca-file={self.ca}",
+            f"--service-account-private-key-file={self.key}",
+            "--kube-api-qps=200",
+            "--kube-api-burst=400",
+        )
+
+    def _etcd(self, call: str, request: Json) -> Json:
+        response = urllib3.request("POST", f"{self._etcd_url}/v3/kv/{call}", json=request)
+        if response.status != 200:
+            raise SandboxError(f"etcd refused a call to {call}: {response.data.decode()}")
+        return dict(response.json())
 
     def _start(self, name: str, *flags: str) -> None:
         env = {"GOGC": "300"}  # These programs are short-lived, so memory is cheaper than collecting it.

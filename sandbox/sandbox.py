@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -63,7 +64,7 @@ class Sandbox:
             project.copy_program(self._program, self.folder, own_venv if self._venv == Path(sys.prefix) else self._venv)
             self.env = project.environment(self._home, self.cluster, self._venv, own_venv)
             if self.quick_venv:
-                self.env |= {"GOGC": "400", "PULUMI_SKIP_CHECKPOINTS": "true"}
+                self.env |= {"GOGC": "400", "GOMAXPROCS": "1", "PULUMI_SKIP_CHECKPOINTS": "true"}
             # Pulumi may rewrite the file of a new stack, so the real one comes afterwards.
             self.pulumi("stack", "init", self.name)
             self.write(self._text)
@@ -129,8 +130,7 @@ class Sandbox:
 
     def resources(self) -> list[Json]:
         """The resources in the stack's state, as the backend holds them."""
-        (file,) = (self._home / "state").glob(f".pulumi/stacks/*/{self.name}.json")
-        return list(json.loads(file.read_bytes())["checkpoint"].get("latest", {}).get("resources", []))
+        return _resources_in(self._state())
 
     # The deployed fleet
 
@@ -198,8 +198,21 @@ class Sandbox:
         return log
 
     def _namespaces(self) -> list[Json]:
-        kind = "kubernetes:core/v1:Namespace"
-        return [resource["outputs"]["metadata"] for resource in self.resources() if resource["type"] == kind]
+        return _namespaces_in(self._state())
+
+    def _state(self) -> bytes:
+        (file,) = (self._home / "state").glob(f".pulumi/stacks/*/{self.name}.json")
+        return file.read_bytes()
+
+
+def _resources_in(state: bytes) -> list[Json]:
+    return list(json.loads(state)["checkpoint"].get("latest", {}).get("resources", []))
+
+
+@lru_cache(maxsize=2)  # A wait asks many times a second, and a state runs to megabytes.
+def _namespaces_in(state: bytes) -> list[Json]:
+    kind = "kubernetes:core/v1:Namespace"
+    return [resource["outputs"]["metadata"] for resource in _resources_in(state) if resource["type"] == kind]
 
 
 def _text_of(stack: Stack) -> str:

@@ -10,9 +10,11 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from ..cluster import Cluster
+from ..control_plane import ControlPlane
 from ..errors import SandboxError
 from ..processes import Process
 from ..project import CHECKOUT
@@ -30,25 +32,31 @@ exec {python} "$@"
 
 @contextmanager
 def shortcuts() -> Iterator[None]:
-    """Meanwhile, each new Sandbox takes them. A command with FRESH_PYTHON=1 gets a new interpreter all the same."""
-    with tempfile.TemporaryDirectory(prefix="warmfleet-") as scratch:
-        venv = Path(scratch)
-        address, packages, python = venv / "socket", venv / "packages.json", venv / "bin" / "python"
-        command = [sys.executable, "-P", "-m", "sandbox.shortcuts.server", str(address)]
-        server = Process(command, venv / "server.log", env={"PYTHONPATH": str(CHECKOUT)})
-        try:
-            listing = [sys.executable, "-m", "pip", "list", "-v", "--format=json", "--disable-pip-version-check"]
-            packages.write_bytes(subprocess.check_output(listing))
-            client = Path(__file__).with_name("client.py")
-            paths = {"python": sys.executable, "client": client, "address": address, "packages": packages}
-            python.parent.mkdir()
-            python.write_text(_PYTHON.format_map({name: shlex.quote(str(path)) for name, path in paths.items()}))
-            python.chmod(0o755)
-            wait_for(lambda: address.exists() or server.exit_code() is not None, "the fork server to start")
-            if server.exit_code() is not None:
-                raise SandboxError(f"The fork server stopped as it started:\n{server.tail(10)}")
-            Sandbox.quick_venv = venv
-            yield
-        finally:
-            Sandbox.quick_venv = None
-            server.kill()
+    """Inside this block, each new Cluster and Sandbox takes the shortcuts."""
+    with tempfile.TemporaryDirectory(prefix="warmfleet-") as scratch, ExitStack() as cleanup:
+        venv, plane = Path(scratch, "venv"), Path(scratch, "control-plane")
+        Sandbox.quick_venv = _forking_venv(venv, cleanup)
+        cleanup.callback(setattr, Sandbox, "quick_venv", None)
+        plane.mkdir()
+        Cluster.spare_planes.append(ControlPlane(plane, cleanup))
+        cleanup.callback(Cluster.spare_planes.clear)
+        yield
+
+
+def _forking_venv(venv: Path, cleanup: ExitStack) -> Path:
+    """A stand-in for the running environment, whose `python` hands Pulumi's commands to the fork server."""
+    address, packages, python = venv / "socket", venv / "packages.json", venv / "bin" / "python"
+    python.parent.mkdir(parents=True)
+    command = [sys.executable, "-P", "-m", "sandbox.shortcuts.server", str(address)]
+    server = Process(command, venv / "server.log", env={"PYTHONPATH": str(CHECKOUT)})
+    cleanup.callback(server.kill)
+    listing = [sys.executable, "-m", "pip", "list", "-v", "--format=json", "--disable-pip-version-check"]
+    packages.write_bytes(subprocess.check_output(listing))
+    client = Path(__file__).with_name("client.py")
+    paths = {"python": sys.executable, "client": client, "address": address, "packages": packages}
+    python.write_text(_PYTHON.format_map({name: shlex.quote(str(path)) for name, path in paths.items()}))
+    python.chmod(0o755)
+    wait_for(lambda: address.exists() or server.exit_code() is not None, "the fork server to start")
+    if server.exit_code() is not None:
+        raise SandboxError(f"The fork server stopped as it started:\n{server.tail(10)}")
+    return venv

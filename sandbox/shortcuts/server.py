@@ -16,6 +16,8 @@ import threading
 import traceback
 from socketserver import BaseRequestHandler, ForkingMixIn, UnixStreamServer
 
+import pulumi
+
 from ..project import CHECKOUT
 
 _GOOGLE = "compute container logging monitoring projects serviceaccount storage"
@@ -53,12 +55,12 @@ class _Command(BaseRequestHandler):
 
 def serve(address: str) -> None:
     with _Server(address, _Command) as server:
-        gc.disable()
+        gc.disable()  # No command lives long enough to need a collection, which would copy every page.
         for name in _LIBRARIES:
             # Pulumi's modules are lazy, and load only when they are asked for a name that they lack.
             hasattr(importlib.import_module(name), "anything")
-        gc.freeze()  # A collection in a child would otherwise copy every page.
-        gc.enable()
+        # The SDK makes five calls to the engine for each resource, with messages that only `--debug` would show.
+        pulumi.log.debug = lambda *_, **__: None
         server.serve_forever()
 
 

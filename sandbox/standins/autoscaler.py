@@ -46,7 +46,7 @@ class _Pool:
 class Autoscaler:
     """Keeps nodes for each recorded NodePool. The public attributes may be set at any time."""
 
-    def __init__(self, api: Api, record: Record, pods: Mirror, kubelet_port: int) -> None:
+    def __init__(self, api: Api, record: Record, pods: Mirror, nodes: Mirror, kubelet_port: int) -> None:
         self.spot_in_stock = True
         """When false, spot pools get no new node."""
         self.paused = False
@@ -58,7 +58,7 @@ class Autoscaler:
         self.drain_seconds = 2.0
         """How long the drain of a pool honours disruption budgets. GKE gives up after an hour."""
         self._api, self._record, self._pods, self._kubelet_port = api, record, pods, kubelet_port
-        self._nodes = Mirror(api, "Node")
+        self._nodes = nodes
         self._pools: dict[str, _Pool] = {}
         self._booting: list[tuple[float, Json]] = []
         self._empty_since: dict[str, float] = {}

@@ -16,8 +16,9 @@ WAITING = "for the jobs in the way"
 
 
 def finder(sandbox):
-    """Lists the jobs' objects of a kind in a namespace, and asks the cluster only once for each."""
-    return cache(lambda kind, namespace: sandbox.api.find(kind, "warmfleet/role=job", namespace))
+    """A function that lists the jobs' objects of a kind in a namespace. It asks the cluster once for each kind."""
+    everywhere = cache(lambda kind: sandbox.api.find(kind, "warmfleet/role=job"))
+    return lambda kind, namespace: [each for each in everywhere(kind) if each["metadata"]["namespace"] == namespace]
 
 
 class Job:
@@ -41,7 +42,8 @@ class Job:
         """Whether it has started. It fails the test if the job has been hurt."""
         find = find or finder(self.sandbox)
         files, surroundings = self._files(find), self._surroundings(find)
-        pod = self.sandbox.api.get("Pod", self.name, self.namespace)
+        pod = next((each for each in find("Pod", self.namespace) if each["metadata"]["name"] == self.name), None)
+        assert pod, f"{self.name} has been deleted"
         assert "deletionTimestamp" not in pod["metadata"], f"{self.name} is being evicted"
         assert surroundings >= self.to_run, f"{self.name} has lost {self.to_run - surroundings}"
         running = pod["status"]["phase"] == "Running"
@@ -80,7 +82,11 @@ def start_jobs(sandbox, **options):
 
 
 def until_running(jobs):
-    wait_for(lambda: all([job.runs() for job in jobs]), "the jobs to run")  # noqa: C419 (each must be checked)
+    def all_run():
+        find = finder(jobs[0].sandbox)
+        return [job for job in jobs if job.runs(find)] == jobs
+
+    wait_for(all_run, "the jobs to run")
 
 
 def background(sandbox, cleanup, command=UP, **variables):

@@ -56,7 +56,8 @@ def images(pod):
 @pytest.mark.parametrize(("runner", "pool"), [("linux", "spot"), ("arm", "arm"), ("gpu", "gpu"), ("docker", "docker")])
 def test_a_job_starts_on_the_node_that_its_pause_pod_warmed(fleet, runner, pool):
     (pause,) = fleet.wait_for_slots(runner, 1)
-    node = fleet.cluster.wait_for_node(fleet.start_job(runner, ["docker:dind"] * (runner == "docker")))
+    services = ["docker:dind"] if runner == "docker" else []
+    node = fleet.cluster.wait_for_node(fleet.start_job(runner, services))
     assert (pool_of(node), node["metadata"]["name"]) == (pool, pause["spec"]["nodeName"])
     wait_for(lambda: fleet.pods("job", runner, ready=True), "all that the job mounts to exist")
 
@@ -65,11 +66,11 @@ def test_an_arm64_job_gets_the_arm64_helper_which_its_pause_pod_has_pulled(fleet
     version = images(manager(fleet))[0].rpartition("-")[2]
     job = images(fleet.job_pod("arm"))
     assert f"{MIRROR}/helper:arm64-{version}" in job
-    assert set(job) <= set(images(fleet.pods("pause", "arm")[0]))
+    assert set(job) <= set(images(fleet.wait_for_slots("arm", 1)[0]))
 
 
 def test_a_gpu_slot_and_a_gpu_job_each_hold_a_gpu(fleet):
-    for pod in (fleet.pods("pause", "gpu")[0], fleet.job_pod("gpu")):
+    for pod in (*fleet.wait_for_slots("gpu", 1), fleet.job_pod("gpu")):
         assert pod["spec"]["containers"][0]["resources"]["limits"]["nvidia.com/gpu"] == "1"
 
 
@@ -106,7 +107,7 @@ def test_the_compute_class_lists_gkes_own_names_for_the_pools_in_order(fleet):
     for config in (pools["spot"]["nodeConfig"], pools["on-demand"]["nodeConfig"]):
         assert config["labels"][key] == name
         assert {"key": key, "value": name, "effect": "NO_SCHEDULE"} in config["taints"]
-    for pod in (fleet.pods("pause", "linux")[0], fleet.job_pod("linux")):
+    for pod in (*fleet.wait_for_slots("linux", 1), fleet.job_pod("linux")):
         assert pod["spec"]["nodeSelector"] == {key: name}
 
 
