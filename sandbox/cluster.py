@@ -132,7 +132,7 @@ def _repeat(step: Callable[[], None], wake: threading.Event, cleanup: ExitStack)
                     logging.getLogger(__name__).exception("A stand-in failed, and will keep trying.")
                 told.add(type(error))
                 stopped.wait(1)
-            time.sleep(0.02)  # Lets a burst of changes gather.
+            time.sleep(0.02)  # This lets a burst of changes gather.
             wake.wait(0.25)
             wake.clear()
 

@@ -68,7 +68,7 @@ class ControlPlane:
             "--watch-cache=false",
         )
         wait_for(lambda: self._answers("/readyz"), "the API server to start")
-        # Before the garbage collector starts, as it looks for new kinds only twice a minute.
+        # These kinds must exist before the garbage collector starts, as it looks for new ones only twice a minute.
         self.api.create(stand_in_crd("monitoring.googleapis.com", "PodMonitoring", "Namespaced"))
         self.api.create(stand_in_crd("cloud.google.com", "ComputeClass", "Cluster"))
         self._start_controllers()

@@ -85,7 +85,7 @@ def job_pod(runner: Json, services: Sequence[str] = (), image: str = "", job: Jo
 
 
 def _annotations(runner: Json, job: Job) -> Json:
-    """The runner's own, and those of config.toml with the job's variables filled in."""
+    """The annotations that GitLab Runner adds, and those of config.toml with the job's variables filled in."""
     variables = {"CI_JOB_NAME": job.name, "CI_PIPELINE_ID": job.pipeline, "CI_PROJECT_PATH": job.project}
     written = runner["kubernetes"].get("pod_annotations", {})
     return {

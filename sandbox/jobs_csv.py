@@ -21,7 +21,7 @@ class Planned(NamedTuple):
 
 
 def read(file: Path) -> list[Planned]:
-    """In the order of time. A row with no time or no duration is a job that never ran, and is left out."""
+    """The file's jobs, earliest first. A row with no time or no duration is a job that never ran, and is left out."""
     try:
         data = file.read_bytes()
         lines = data.decode(json.detect_encoding(data), "replace").lstrip().splitlines(keepends=True) or [""]

@@ -1,4 +1,4 @@
-"""What a deployed manager would go by."""
+"""The configuration that a deployed manager would make its job pods from."""
 
 import math
 import tomllib

@@ -10,12 +10,12 @@ _BUILD_SECONDS, _TEST_SECONDS = 5, 1
 
 
 class Run(NamedTuple):
-    slots: int  # that were ready when the build ended
+    slots: int  # warm slots that were ready when the build ended
     waited: int  # tests whose node was not yet there
 
 
 def build_then_tests(sandbox: Sandbox, runner: str, pipeline: int, tests: int) -> Run:
-    """One job, and then many at once."""
+    """Play a pipeline of one job and then many at once."""
     sandbox.cluster.wait_for_node(sandbox.start_job(runner, job=Job("build", pipeline)))
     time.sleep(_BUILD_SECONDS)
     slots = len(sandbox.pods("pause", runner, ready=True))
@@ -29,7 +29,7 @@ def build_then_tests(sandbox: Sandbox, runner: str, pipeline: int, tests: int) -
 
 
 def until_warm(sandbox: Sandbox, runner: str, tests: int, most_runs: int = 10) -> list[Run]:
-    """Runs of that pipeline, until the slots that were ready hold its tests or there have been `most_runs`."""
+    """Play that pipeline until its tests all find warm slots, but no more than `most_runs` times."""
     runs: list[Run] = []
     for pipeline in range(1, most_runs + 1):
         runs.append(run := build_then_tests(sandbox, runner, pipeline, tests))

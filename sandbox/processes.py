@@ -28,7 +28,7 @@ class Process:
         self.pid = self._process.pid
 
     def exit_code(self) -> int | None:
-        """None while it runs. A signal counts as 128 plus its number, as it does in a container."""
+        """None while the command runs. A signal counts as 128 plus its number, as it does in a container."""
         code = self._process.poll()
         return 128 - code if code and code < 0 else code
 
@@ -36,7 +36,7 @@ class Process:
         return "".join(self.log.read_text(errors="replace").splitlines(keepends=True)[-lines:])
 
     def interrupt(self) -> None:
-        """As Ctrl-C does."""
+        """Send the signal that Ctrl-C sends."""
         self._process.send_signal(signal.SIGINT)
 
     def terminate(self) -> None:

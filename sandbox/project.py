@@ -16,7 +16,7 @@ from .passphrase import PASSPHRASE
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 _PROGRAM = ["__main__.py", "components", "warmfleet", "Pulumi.yaml", "requirements.txt"]
-# All else is left out: it may name a kubeconfig, a Pulumi login, cloud credentials or a proxy.
+# Every other variable is left out, as it may name a kubeconfig, a Pulumi login, cloud credentials or a proxy.
 _INHERITED = ["COLORTERM", "COLUMNS", "EDITOR", "LANG", "LC_ALL", "LC_CTYPE", "NO_COLOR", "TERM", "TZ", "USER"]
 
 
@@ -56,7 +56,7 @@ def environment(home: Path, cluster: Cluster, venv: Path, own_venv: Path) -> dic
         "kind": "ExecCredential",
         "status": {"token": cluster.api.token},
     }
-    # The format prints the credential, and swallows an argument that a client may add.
+    # printf's format prints the credential, and swallows any argument that a client adds.
     _script(commands / "gke-gcloud-auth-plugin", "printf", "%s%.0s", json.dumps(credential))
 
     version = sdk_version("pulumi_kubernetes", venv)

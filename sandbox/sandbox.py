@@ -35,7 +35,7 @@ class Sandbox:
 
     wait_for = staticmethod(wait_for)
     quick_venv: ClassVar[Path | None] = None
-    """What `shortcuts` puts in the place of the running environment."""
+    """The virtual environment that `shortcuts` has Pulumi use in place of the running one."""
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class Sandbox:
             self.env = project.environment(self._home, self.cluster, self._venv, own_venv)
             if self.quick_venv:
                 self.env |= {"GOGC": "400", "GOMAXPROCS": "1", "PULUMI_SKIP_CHECKPOINTS": "true"}
-            # Pulumi may rewrite the file of a new stack, so the real one comes afterwards.
+            # Pulumi may rewrite the file of a new stack, so the stack's own file is written afterwards.
             self.pulumi("stack", "init", self.name)
             self.write(self._text)
             self._cleanup = cleanup.pop_all()
@@ -89,7 +89,7 @@ class Sandbox:
         context = stack_file.at(stack_file.setting(config, "cluster"), "context")
         self.cluster.control_plane.write_kubeconfig(Path(self.env["KUBECONFIG"]), str(context or "sandbox"))
         for manifest in owner_objects(config, self.cluster.kubelet.port) if self._add_nodes else []:
-            # It exists already, or its labels are invalid, which is for the program to report.
+            # The object exists already, or its labels are invalid, which is for the program to report.
             with suppress(ApiError):
                 self.api.create(manifest)
 
@@ -135,7 +135,7 @@ class Sandbox:
     # The deployed fleet
 
     def namespace(self, runner: str = "") -> str:
-        """A runner's namespace, which for an external one has only pause pods, or with no runner the manager's."""
+        """A runner's namespace, or the manager's if none is named. An external runner's has only pause pods."""
         wanted = {"warmfleet/runner": runner} if runner else {"warmfleet/role": "manager"}
         for namespace in self._namespaces():
             if wanted.items() <= namespace.get("labels", {}).items():

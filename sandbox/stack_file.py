@@ -76,7 +76,7 @@ def runners_of(config: Json) -> Json:
 def sandbox_copy(text: str, *, add_secrets: bool = True) -> str:
     document = _document(text)
     config = document["config"]
-    # These lead to the user's key service, cloud credentials or cluster.
+    # These keys lead to the user's key service, cloud credentials or cluster.
     for key in ("secretsprovider", "encryptedkey", "environment"):
         document.pop(key, None)
     config.pop("kubernetes:kubeconfig", None)
@@ -130,7 +130,7 @@ def _document(text: str) -> Json:
 
 
 def _as_text(value: Any, done: dict[int, Any]) -> Any:
-    """`done` has each collection's result, so that aliases are not written out."""
+    """The value with its scalars as text. `done` remembers each collection, so that a YAML alias is not expanded."""
     if value is None:
         return None
     if not isinstance(value, dict | list):

@@ -68,7 +68,7 @@ def main() -> int:
 
 
 def _manager_of(api: Api, runner: str) -> tuple[Api, Json]:
-    """Who makes the runner's pods, and from which `[[runners]]` entry."""
+    """The client that makes the runner's pods, and the `[[runners]]` entry that they are made from."""
     if external := manager.external_entry(api, runner):
         return api, external
     managers = api.find("Deployment", "warmfleet/role=manager")
@@ -79,7 +79,7 @@ def _manager_of(api: Api, runner: str) -> tuple[Api, Json]:
 
 
 def _play(as_manager: Api, api: Api, runner: Json, jobs: list[Planned], services: Sequence[str]) -> None:
-    """No more at once than the runner's `limit`. The rest wait, as they would in GitLab."""
+    """Run the jobs, no more at once than the runner's `limit`. The rest wait, as they would in GitLab."""
     namespace, queue, began = runner["kubernetes"]["namespace"], deque(jobs), time.monotonic()
     started: dict[str, _Started] = {}
     try:

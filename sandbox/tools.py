@@ -84,7 +84,7 @@ def _cached(name: str, fill: Callable[[Path], None]) -> Path:
 
 def _conda(name: str, packages: list[str], what: str) -> Path:
     async def install(prefix: Path) -> None:
-        import rattler  # Only a first run needs it.
+        import rattler  # Only a first run needs this library.
 
         _say(f"Fetching {what} from conda-forge into {prefix}. This happens once.")
         try:
@@ -112,7 +112,7 @@ def _build_provider(folder: Path, version: str) -> None:
         "with 3.5 GB of memory and 4.5 GB in Go's caches. This happens once."
     )
     settings = {"CGO_ENABLED": "0", "GOGC": "400", "GOWORK": "off"}
-    # Without optimisation it builds a third sooner, and runs fast enough.
+    # Without optimisation the provider builds a third sooner, and runs fast enough.
     flags = ["-buildvcs=false", "-gcflags=all=-N -l -dwarf=false", f"-ldflags=-s -w -X main.version={version}"]
     source = shutil.copytree(PROVIDER_SOURCE, folder / "source")
     _run([go, "mod", "tidy"], source, settings, "Could not fetch the Kubernetes provider's Go modules")

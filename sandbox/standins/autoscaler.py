@@ -33,7 +33,7 @@ class _Pool:
         return [config.get(key) for key in ("machineType", "diskType", "diskSizeGb", "imageType", "gcfsConfig")]
 
     def limit(self, end: str) -> int:
-        """The pool-wide "Min" or "Max". A pool with no autoscaling keeps its size."""
+        """The pool's fewest nodes for "Min", and its most for "Max". A pool with no autoscaling keeps its size."""
         if not (limits := self.sent.get("autoscaling")):
             return self.initial
         return int(limits.get(f"total{end}NodeCount") or limits.get(f"{end.lower()}NodeCount", 0) * len(self.zones))
@@ -63,7 +63,7 @@ class Autoscaler:
         self._booting: list[tuple[float, Json]] = []
         self._empty_since: dict[str, float] = {}
         self._cordoned: set[str] = set()
-        self._draining: dict[str, float] = {}  # each node's deadline
+        self._draining: dict[str, float] = {}  # when each node's drain gives up on disruption budgets
         self._deleted: set[str] = set()
         self._stepping = threading.Lock()
 
@@ -139,7 +139,7 @@ class Autoscaler:
         for pool in list(self._deleted):
             members = [node["metadata"]["name"] for node in self._api.find("Node", f"{POOL_LABEL}={pool}")]
             if not self._draining.keys() & members:
-                for node in members:  # These joined during the drain.
+                for node in members:  # These nodes joined during the drain.
                     self._remove(node)
                 del self._pools[pool]
                 self._deleted.remove(pool)

@@ -26,14 +26,14 @@ class Kubelet:
         self._started: set[str] = set()
         self._processes: dict[str, Process] = {}
         self._addresses: dict[str, str] = {}
-        self._deadlines: dict[str, float] = {}  # of pods that have been told to stop
+        self._deadlines: dict[str, float] = {}  # when to kill each pod that has been told to stop
         self._restarts: Counter[str] = Counter()
         self.port = serve(self._answer_logs, "text/plain", cleanup, tls)
         cleanup.callback(lambda: self._kill_all_but(set()))
 
     @contextmanager
     def holding(self, labels: dict[str, str]) -> Iterator[None]:
-        """Meanwhile, a deleted pod with these labels stays Terminating, as a manager does while it drains."""
+        """Inside this block, a deleted pod with these labels stays Terminating, as a manager does while it drains."""
         self._held.append(labels)
         try:
             yield

@@ -10,7 +10,7 @@ SPOT_LABEL = "cloud.google.com/gke-spot"
 
 _EFFECTS = {"NO_SCHEDULE": "NoSchedule", "PREFER_NO_SCHEDULE": "PreferNoSchedule", "NO_EXECUTE": "NoExecute"}
 _SHARED_CORE_GIB = {"e2-micro": 1, "e2-small": 2, "e2-medium": 4}
-# GiB for each vCPU. Most families have the first of these.
+# GiB for each vCPU: first what most machine families have, and then the exceptions.
 _GIB = {"standard": 4, "highmem": 8, "highcpu": 2}
 _ODD_GIB = {
     **dict.fromkeys(["e2-highcpu", "n2-highcpu", "n2d-highcpu"], 1.0),
@@ -104,7 +104,7 @@ def allocatable(machine: str, config: Json) -> dict[str, str]:
 
 
 def _size(machine: str) -> tuple[int, float]:
-    """vCPUs and MiB, as the name tells them. A name that does not gets 16 vCPUs and 64 GiB."""
+    """A machine type's vCPUs and MiB, read from its name. Any other name gets 16 vCPUs and 64 GiB."""
     if machine in _SHARED_CORE_GIB:
         return 2, _SHARED_CORE_GIB[machine] * 1024
     if custom := re.search(r"custom-(\d+)-(\d+)", machine):

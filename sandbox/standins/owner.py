@@ -78,7 +78,7 @@ def _taints(placement: Any) -> list[Json]:
 
 
 def _taint_for(toleration: Any) -> Json:
-    """A taint that it tolerates. A stack may write a toleration as kubectl writes a taint, or as a mapping."""
+    """A taint that the toleration matches. A stack may write one as kubectl writes a taint, or as a mapping."""
     if isinstance(toleration, str):
         return parse_taint(toleration)
     key, value, effect = (toleration.get(field) or "" for field in ("key", "value", "effect"))

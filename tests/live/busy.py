@@ -28,7 +28,7 @@ class Job:
         self.sandbox, self.entry = sandbox, entry
         manifest = job_pod(entry)
         manifest["metadata"]["annotations"] |= {f"job.runner.gitlab.com/{key}": text for key, text in about.items()}
-        if waiting:  # It stands in for a node that is slow to come, without holding up the deploy's own pods.
+        if waiting:  # A gate stands in for a node that is slow to come, and holds up no other pod.
             manifest["spec"]["schedulingGates"] = [{"name": "example.com/no-node-yet"}]
         pod = sandbox.api.as_service_account("manager", sandbox.namespace()).create(manifest)
         self.name, self.namespace = pod["metadata"]["name"], pod["metadata"]["namespace"]
@@ -39,7 +39,7 @@ class Job:
         self.sandbox.api.patch("Pod", self.name, {"spec": {"schedulingGates": None}}, self.namespace)
 
     def runs(self, find=None):
-        """Whether it has started. It fails the test if the job has been hurt."""
+        """Whether the job has started. If it has been hurt, this fails the test."""
         find = find or finder(self.sandbox)
         files, surroundings = self._files(find), self._surroundings(find)
         pod = next((each for each in find("Pod", self.namespace) if each["metadata"]["name"] == self.name), None)
@@ -97,7 +97,7 @@ def background(sandbox, cleanup, command=UP, **variables):
 
 
 def deploy_under_load(sandbox, stack):
-    """The jobs go on for as long as the `up` is willing to do without them, and the old manager drains meanwhile."""
+    """Deploy the stack while the old manager drains. The jobs go on until the `up` has ended or waits for them."""
     running, waiting = start_jobs(sandbox), start_jobs(sandbox, waiting=True)
     until_running(running)
     home, (manager,) = sandbox.namespace(), sandbox.pods("manager")
@@ -134,7 +134,7 @@ def deploy_under_load(sandbox, stack):
             for job in waiting:
                 job.release()
             until_running(running + waiting)
-            # An `up` that thinks these jobs are now out of its way has the time to prove itself wrong.
+            # If the `up` wrongly takes these jobs to be out of its way now, this gives it the time to hurt them.
             patience = time.monotonic() + 4
             wait_for(lambda: all_is_well() and (up.exit_code() is not None or time.monotonic() > patience))
             for job in running + waiting:

@@ -6,7 +6,7 @@ import re
 from sandbox import wait_for
 
 ON_GKE = {"gcp:project": "example-ci", "gcp:region": "us-central1", "warmfleet:gitlabUrl": "https://gitlab.example.com"}
-# Where Google plays no part, this one deploys in half the time.
+# Where Google plays no part, a stack built on this deploys in half the time.
 ANYWHERE = {
     "warmfleet:gitlabUrl": "https://gitlab.example.com",
     "warmfleet:cluster": {"mode": "kubeconfig", "context": "sandbox"},
@@ -52,8 +52,8 @@ def slots(sandbox, runner):
 
 
 def empty_the_job_pools(sandbox):
-    """Those of examples/prefer-spot.yaml. It leaves the autoscaler paused."""
-    sandbox.cluster.autoscaler.stop_adding()  # a node that the last test asked for must not turn up in this one
+    """Remove the jobs, pause pods and job nodes of examples/prefer-spot.yaml, and leave the autoscaler paused."""
+    sandbox.cluster.autoscaler.stop_adding()  # A node that the last test asked for must not turn up in this one.
     sandbox.finish_jobs()
     for name in names(sandbox.api.find("Node", "ci=true")):
         sandbox.api.delete("Node", name)

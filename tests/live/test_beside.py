@@ -87,7 +87,7 @@ def test_the_example_warms_their_jobs_and_leaves_no_trace(examples, monkeypatch)
         assert (report["jobs"], report["warmStarts"]) == (1, 1)
         assert "ran, after waiting" in sandbox.run("start-jobs", "helm", "--seconds", "0.1").stdout
 
-        # Their values drift: larger jobs, on other nodes.
+        # Their Helm values drift from the stack: the jobs are larger, and run on other nodes.
         job = start_job(sandbox, cpu_request="4")
         code, said = warmfleet(sandbox, "status")
         assert code == 1

@@ -39,7 +39,7 @@ def sandbox(start_sandbox):
 
 @pytest.fixture
 def deployed(sandbox):
-    """With STACK, even after the one test that deploys another schedule."""
+    """The sandbox with STACK deployed, even after the one test that deploys another schedule."""
     if slots(sandbox, "linux") != 1:
         sandbox.write(STACK)
         sandbox.up()
@@ -52,7 +52,7 @@ def config():
 
 
 def previewed(sandbox, config):
-    """Without the watcher, which no job needs, and which is told of every pool and runner."""
+    """The preview's changes but for the watcher's, as it is told of every pool and runner, and no job needs it."""
     sandbox.write(config)
     watchers = ("fleet-watcher", "fleet-watcher-plan")
     return {step for step in changes(sandbox.preview()) if step[2] not in watchers}

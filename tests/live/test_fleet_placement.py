@@ -40,7 +40,7 @@ def start_afresh(sandbox):
 @pytest.fixture(scope="module")
 def sandbox(start_sandbox, examples):
     sandbox = start_sandbox(examples / "prefer-spot.yaml")
-    # The second shares the job pools' taint, so only node affinity keeps pods off either.
+    # The second node has the job pools' taint, so only node affinity keeps pods off these two.
     sandbox.cluster.add_node("general")
     sandbox.cluster.add_node("general-preemptible", taints=["preemptible=true:NoSchedule"])
     return sandbox
@@ -48,7 +48,7 @@ def sandbox(start_sandbox, examples):
 
 @pytest.fixture
 def fleet(sandbox):
-    """In office hours, with no jobs and with spot in stock."""
+    """The fleet in office hours, with no jobs and with spot in stock."""
     sandbox.cluster.autoscaler.spot_in_stock = True
     set_policy(sandbox, policy(SLOTS))
     start_afresh(sandbox)

@@ -86,7 +86,7 @@ class GoogleProvider:
         self._schemas = schemas[source]["resource_schemas"]
 
     def objections(self, resources):
-        """What it says against these (Pulumi type, inputs) pairs."""
+        """The provider's errors for these (Pulumi type, inputs) pairs."""
         declared = {}
         for index, (token, inputs) in enumerate(resources):
             kind = self._kind(token)
@@ -136,7 +136,7 @@ def test_the_stack_deploys_and_a_job_of_each_runner_finds_a_node(stack):
 
 
 def test_googles_provider_accepts_what_the_stacks_send(google):
-    """All are put to it at once, as it is slow to start."""
+    """Every stack's resources go to the provider at once, as it is slow to start."""
     assert google.objections([resource for stack in STACKS for resource in deployed(stack).sent]) == []
 
 

@@ -96,7 +96,7 @@ def walk(rng, settings):
 
 
 def settled(sandbox):
-    """What the deploy leaves of the fields that it changes by way of a value for both old and new jobs."""
+    """The staged fields, which serve both old and new jobs during a deploy, and must end at their new values."""
     linux = sandbox.namespace("linux")
     return {
         "levels": {

@@ -64,7 +64,7 @@ def test_an_up_waits_only_for_jobs_in_its_way_and_never_for_itself():
         assert wait_for(up.exit_code, "the up to stop")
         assert job.runs()
 
-        # The job that runs it again is on the new pool, like every job of the new manager.
+        # The job that runs the deploy again is on the new pool, like every job of the new manager.
         again = Job(
             sandbox, next(each for each in sandbox.config_toml()["runners"] if each["name"] == "linux"), id="72"
         )
@@ -119,7 +119,7 @@ def test_a_new_fleet_id_and_a_destroy_wait_for_every_draining_manager():
             destroy = background(sandbox, cleanup, ["pulumi", "--non-interactive", "destroy", "-yf"])
             managers = lambda: sandbox.api.find("Pod", "warmfleet/role=manager")  # noqa: E731
             wait_for(lambda: names(managers()) == names([oldest]), "the later managers to go")
-            time.sleep(4)  # long enough for a destroy that has lost sight of the oldest to go on
+            time.sleep(4)  # A destroy that had lost sight of the oldest manager would go on within this time.
             assert jobs[0].runs()
             assert destroy.exit_code() is None
             jobs[0].finish()

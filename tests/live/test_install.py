@@ -1,6 +1,7 @@
 """Installed outside the checkout, from a wheel or from git, warmfleet deploys from a user's own program.
 
-To spare minutes, each new environment borrows the dependencies of the running one. What it declares is checked apart.
+To spare minutes, each new environment borrows the dependencies of the running one. One test checks that the package
+declares them.
 """
 
 import ast

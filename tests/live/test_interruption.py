@@ -69,7 +69,7 @@ def test_a_killed_up_is_finished_by_cancel_and_the_next(killed):
 
 
 def test_an_up_that_is_interrupted_is_finished_by_the_next(fleet):
-    """This also changes the Deployment that the killed `up` began, so that must have one owner."""
+    """This also changes the Deployment that the killed `up` began, which works only if Pulumi is its one owner."""
     image = interrupt(fleet, signal.SIGINT, "19.3.0")
     fleet.up()
     wait_for(lambda: [pod["spec"]["containers"][0]["image"] for pod in fleet.pods("manager")] == [image], "one manager")

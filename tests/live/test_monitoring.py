@@ -41,7 +41,7 @@ def rules(fleet):
 
 
 def queries(fleet):
-    """Those of both kinds of alert and both kinds of dashboard."""
+    """The queries of the alerts and of the dashboards' panels, both for Google and for a Prometheus Operator."""
     google = fleet.cluster.gcp.resources
     (grafana,) = fleet.api.get("ConfigMap", "dashboard", fleet.namespace())["data"].values()
     widgets = json.loads(google("Dashboard")[0].inputs["dashboardJson"])["gridLayout"]["widgets"]
@@ -54,7 +54,7 @@ def queries(fleet):
 
 @pytest.fixture
 def prometheus(fleet, tmp_path):
-    """With the target labels that the Operator and Managed Prometheus add, and rules that fire with no delay."""
+    """A Prometheus with the target labels that the Operator and Google's add, and rules that fire with no delay."""
     with ExitStack() as cleanup:
         manager = serve(
             lambda *_: (200, "\n".join([*manager_metrics("linux", time.time()), ""])), "text/plain", cleanup
@@ -80,7 +80,7 @@ def test_the_metrics_tell_what_happened_and_every_query_finds_its_series(fleet, 
     wait_for(lambda: firing().keys() == {"WarmfleetSlotsOnFallback", "WarmfleetTokenExpiring"}, "just these alerts")
     assert "warmfleet:runnerTokens.linux`" in firing()["WarmfleetTokenExpiring"]["description"]
 
-    for _ in range(4):  # A node holds three.
+    for _ in range(4):  # A node holds three jobs.
         fleet.start_job("linux")
     wait_for(lambda: value('job_starts_total{start="cold"}') and value("running_jobs") == 3, "one job to go cold")
     assert value("job_wait_seconds_count") == value("job_node_wait_seconds_count") == 3

@@ -28,7 +28,7 @@ from warmfleet.quantity import MIB
 pytestmark = pytest.mark.sandbox
 
 SEEDS = range(8)
-MOST_PODS = 4  # in one trial: enough to find the edge for a slot that is a third of a node
+MOST_PODS = 4  # in one trial, which is one too many for a slot that is a third of a node
 
 PAUSE = {"name": "pause", "image": "pause"}
 ZONES = ["us-central1-a", "us-central1-b"]
@@ -133,7 +133,7 @@ def a_runner(rng, pools):
 
 
 def runners_with_one_rule(rng):
-    """Among many rules, one that is misjudged seldom changes the verdict."""
+    """Runners with a single rule each, since one misjudged rule among many seldom changes the verdict."""
     zone = {"key": "topology.kubernetes.io/zone", "operator": "In", "values": [rng.choice(ZONES)]}
     rules = [zone, *(a_requirement(rng) for _ in range(4))]
     for term in [{"matchFields": [a_node_name(rng)]}, *({"matchExpressions": [rule]} for rule in rules)]:
@@ -204,7 +204,7 @@ class Case:
     pool: Pool
     kind: str
     expected: int  # pods on one node
-    bound: int = 0  # in the zone that took the most
+    bound: int = 0  # pods on the node of the zone that took the most
 
     def __str__(self):
         where = f"seed {self.seed}, {self.kind} of {self.runner.name} on {self.pool.name}"

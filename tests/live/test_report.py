@@ -30,7 +30,7 @@ def test_the_report_has_the_jobs_that_were_started_through_a_restart_and_a_deplo
     fleet = start_sandbox(STACK)
 
     def report(**jobs):
-        """Once it has so many jobs of each runner, and every one has ended."""
+        """The report, once it has so many jobs of each runner and every one has ended."""
         ended = fleet.api.find("Lease", "warmfleet/role=watcher")[0]["spec"]["renewTime"][:19]
 
         def current():

@@ -21,7 +21,7 @@ def deployed(start_sandbox):
 
 @pytest.fixture
 def fleet(deployed):
-    """With one runner, `old`, which has a job."""
+    """The fleet with one runner, `old`, which has a job."""
     if [runner["name"] for runner in deployed.config_toml()["runners"]] != ["old"]:
         deployed.finish_jobs()
         deployed.write(STACK | {"warmfleet:runners": STACK["warmfleet:runners"] | {"new": {"retired": True}}})

@@ -47,7 +47,7 @@ def test_an_on_premises_site(examples, tmp_path):
     stack["warmfleet:managerSecrets"] = {name: secret(value) for name, value in keys.items()}
     with Sandbox(stack) as sandbox, ExitStack() as cleanup:
         api = sandbox.api
-        # The first deploy waits for the keeper, which can only make its Secret once there is a namespace.
+        # The first deploy waits for the Secret of `tokenFrom`, which the site can only make once there is a namespace.
         up = background(sandbox, cleanup)
         (check,) = wait_for(lambda: api.find("Pod", "warmfleet/role=token-check"), "the token check", timeout=200)
         home = check["metadata"]["namespace"]

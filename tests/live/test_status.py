@@ -29,7 +29,7 @@ def deployed(start_sandbox, examples):
 
 @pytest.fixture
 def sandbox(deployed):
-    """As it was first deployed, with no jobs and with every slot on a spot node."""
+    """The fleet as it was first deployed, with no jobs and with every slot on a spot node."""
     running, text = deployed
     if running.stack_file.read_text() != text:
         running.stack_file.write_text(text)

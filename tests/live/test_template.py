@@ -20,7 +20,7 @@ def test_no_file_holds_a_placeholder_that_pulumi_new_would_fill():
 @pytest.mark.sandbox
 @pytest.mark.parametrize(("stack", "runner"), [("dev", "linux"), ("staging", "default")])
 def test_a_new_project_deploys_with_the_answers_given(stack, runner, tmp_path):
-    """A stack that is called dev starts from the copy of Pulumi.dev.yaml; any other, from the defaults."""
+    """A stack that is called dev starts from the copy of Pulumi.dev.yaml; any other starts from the defaults."""
     clone, project = clean_clone(tmp_path / "clone"), tmp_path / "project"
     project.mkdir()
     with Sandbox(ROOT / "examples" / "minimal.yaml") as sandbox:

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.sandbox
 NAMES = ["watcher", "sweeper", "manager", "plan", "code", "secure", "job-manager", "007", "no", "a--b", "x" * 63]
 L4 = {"machineType": "g2-standard-8", "gpu": {"type": "nvidia-l4"}, "zones": ["us-central1-a"]}
 SOCKET = '[[runners.kubernetes.volumes.host_path]]\nname = "docker"\nmount_path = "/var/run/docker.sock"'
-# Written out for the scaler, these are more than a ConfigMap holds.
+# Written out for the scaler, these policies are more than a ConfigMap holds.
 LONG = [
     {
         "idleCount": 1,
@@ -53,7 +53,7 @@ def config(pools, runners):
 
 @pytest.fixture(scope="module")
 def sandbox(cluster):
-    """For stacks that are refused, and so leave nothing behind."""
+    """A sandbox for stacks that are refused, and so leave nothing behind."""
     with Sandbox(config(*a_stack(0)), cluster=cluster) as running:
         yield running
 

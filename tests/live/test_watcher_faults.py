@@ -29,7 +29,7 @@ class Faulty(api.Api):
 
     def _send(self, *request):
         if self.world.over:
-            threading.Event().wait()  # a follower's thread has no other end
+            threading.Event().wait()  # A follower's thread cannot be stopped, so it is parked here.
         if self.world.busy:
             self._connection.close()
             return SimpleNamespace(status=429, reason="Too Many Requests", read=bytes)
@@ -59,7 +59,7 @@ class World:
         return client
 
     def start_watcher(self, name):
-        """Returns what stops it."""
+        """Start a watcher, and return the function that stops it."""
         runner = {
             "namespace": self.namespace,
             "jobs": f"/api/v1/namespaces/{self.namespace}/pods?labelSelector=warmfleet/role%3Djob",
