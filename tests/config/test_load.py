@@ -82,6 +82,9 @@ def test_a_mistake_in_a_pool_does_not_hide_those_of_runners_elsewhere():
             "4 means 4 bytes, which is surely a slip. [invalid-setting]\n  Did you mean 4Gi?",
         ),
         ({"runners": {"a": requesting(memory="512m")}}, "Did you mean 512Mi?"),
+        ({"runners": {"a": requesting(memory="0.5")}}, "Did you mean 0.5Gi?"),
+        ({"runners": {"a": requesting(memory="0.001Gi")}}, "Write it as in 512Mi or 4Gi."),
+        ({"runners": {"a": requesting(memory="3e2")}}, "Write it as in 512Mi or 4Gi."),
         ({"runners": {"a": requesting(memory="4GB")}}, "is not a quantity"),
         ({"runners": {"a": requesting(cpu=500)}}, "Did you mean 500m?"),
         (

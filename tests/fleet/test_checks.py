@@ -30,6 +30,7 @@ def test_a_sound_stack_has_no_warning(examples, name):
         ({"pools": {"standard": STANDARD, "big": {}}}, "runners.default: has no placement"),
         ({"runners": {"a": {"tolerations": [{"operator": "Exists"}]}}}, 'can land on "standard", the manager\'s pool'),
         ({"runners": {"a": {"pools": ["standard"]}}}, "the manager's pool"),
+        ({"manager": {"pool": "on-demand"}, "runners": {"a": {"pools": ["standard"]}}}, 'a: names the pool "standard"'),
         ({"pools": SPOT | {"standard": {**STANDARD, "spot": True}}}, "manager: can land on the spot pool"),
         ({"pools": SPOT | {"standard": {"minNodes": 0}}}, "pools.standard.minNodes: is 0"),
         ({"pools": {"spot": {}}}, 'there is no pool "standard" for the manager'),

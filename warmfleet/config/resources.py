@@ -1,5 +1,6 @@
 """Requests and limits, with the slips that Kubernetes would take at their word."""
 
+import re
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -18,13 +19,16 @@ def _cpu(text: str) -> str:
 
 
 def _size(text: str) -> str:
-    size = _value(text, "Write it as in 512Mi or 4Gi.")
+    form = "Write it as in 512Mi or 4Gi."
+    size = _value(text, form)
     if size < 4 * quantity.MIB:
-        digits = text.rstrip("mkKMi")
-        meant = f"{digits}Gi" if quantity.parse(digits) <= 64 else f"{digits}Mi"
-        raise refuse(f"{text} means {size:,.10g} bytes, which is surely a slip.", f"Did you mean {meant}?")
+        # Most likely the unit is wrong or missing. No other unit mends a number such as 0.001 or 3e2.
+        fix = form
+        if written := re.fullmatch(r"(0?\.[1-9]\d*|[1-9][\d.]*)[a-zA-Z]*", text):
+            fix = f"Did you mean {written[1]}{'Gi' if float(written[1]) <= 64 else 'Mi'}?"
+        raise refuse(f"{text} means {size:,.10g} bytes, which is surely a slip.", fix)
     if size > 2**50:
-        raise refuse(f"{text} is more than any node has, which is surely a slip.", "Write it as in 512Mi or 4Gi.")
+        raise refuse(f"{text} is more than any node has, which is surely a slip.", form)
     return text
 
 

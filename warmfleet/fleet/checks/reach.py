@@ -29,6 +29,8 @@ def problems(fleet: Fleet, runner: Runner) -> Iterator[Problem]:
         return
     if not runner.named_pools and not runner.settings.has_own_placement:
         cause = 'has no placement, and there is no pool "spot" or "on-demand" to use by default.'
+        if "standard" in runner.settings.pools:
+            cause = 'names the pool "standard", which is made only for a manager that has no other place.'
         yield Error.NO_POOL.at(path, cause, f"Name its pools, from: {', '.join(fleet.pools)}.")
         return
     reachable = {pool.name for pool in runner.reachable}
