@@ -18,10 +18,15 @@ from .waiting import wait_for
 
 
 class ControlPlane:
-    """Starts at once, keeps its files and logs in `folder`, and stops when `cleanup` closes."""
+    """Starts at once, keeps its files and logs in `folder`, and stops when `cleanup` closes.
 
-    def __init__(self, folder: Path, cleanup: ExitStack) -> None:
+    `env` has further variables for its programs.
+    """
+
+    def __init__(self, folder: Path, cleanup: ExitStack, env: dict[str, str] | None = None) -> None:
         self._folder, self._cleanup, self._tools = folder, cleanup, tools.cluster_tools()
+        # These programs are short-lived, so memory is cheaper than collecting it.
+        self._env = {"GOGC": "300"} | (env or {})
         self._processes: dict[str, Process] = {}
         self.ca, self.certificate, self.key = folder / "ca.crt", folder / "server.crt", folder / "server.key"
         write_certificates(self.ca, self.certificate, self.key)
@@ -123,8 +128,7 @@ class ControlPlane:
         return dict(response.json())
 
     def _start(self, name: str, *flags: str) -> None:
-        env = {"GOGC": "300"}  # These programs are short-lived, so memory is cheaper than collecting it.
-        process = Process([str(self._tools / name), *flags], self._folder / f"{name}.log", env, self._folder)
+        process = Process([str(self._tools / name), *flags], self._folder / f"{name}.log", self._env, self._folder)
         self._processes[name] = process
         self._cleanup.callback(process.kill)
 

@@ -36,6 +36,8 @@ class Sandbox:
     wait_for = staticmethod(wait_for)
     quick_venv: ClassVar[Path | None] = None
     """The virtual environment that `shortcuts` has Pulumi use in place of the running one."""
+    quick_env: ClassVar[dict[str, str]] = {}
+    """The variables that `shortcuts` adds for every command."""
 
     def __init__(
         self,
@@ -62,9 +64,7 @@ class Sandbox:
             self.stack_file = self.folder / f"Pulumi.{self.name}.yaml"
             own_venv = self.quick_venv or Path(sys.prefix)
             project.copy_program(self._program, self.folder, own_venv if self._venv == Path(sys.prefix) else self._venv)
-            self.env = project.environment(self._home, self.cluster, self._venv, own_venv)
-            if self.quick_venv:
-                self.env |= {"GOGC": "400", "GOMAXPROCS": "1", "PULUMI_SKIP_CHECKPOINTS": "true"}
+            self.env = project.environment(self._home, self.cluster, self._venv, own_venv) | self.quick_env
             # Pulumi may rewrite the file of a new stack, so the stack's own file is written afterwards.
             self.pulumi("stack", "init", self.name)
             self.write(self._text)

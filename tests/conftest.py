@@ -1,11 +1,14 @@
 """Fixtures for the tests that run the real engine or a real control plane. Mark those tests `sandbox`."""
 
+import gc
 from contextlib import ExitStack
 
 import pytest
 
 from sandbox import Cluster, Sandbox
 from sandbox.shortcuts import shortcuts
+
+gc.set_threshold(100_000)  # Pulumi's SDKs make a great many objects that last, and sweeping them slows every test.
 
 # A worker takes one file at a time. These take the longest, so they start first, and the quick ones fill in at the end.
 LONGEST = ["test_handover.py", "test_handover_waits.py", "test_fleet_stacks.py", "test_status.py"]
@@ -28,7 +31,7 @@ def _shortcuts(request):
 def start_sandbox():
     """`start_sandbox(stack, **options)` gives a running Sandbox that lasts to the end of the module.
 
-    A start and a first `up` take many seconds, so share one among a module's tests through a fixture of your own.
+    A first `up` takes many seconds, so share one among a module's tests through a fixture of your own.
     """
     with ExitStack() as running:
         yield lambda stack, **options: running.enter_context(Sandbox(stack, **options))
@@ -36,7 +39,7 @@ def start_sandbox():
 
 @pytest.fixture(scope="module")
 def cluster():
-    """A control plane and its stand-ins for the module, with no nodes and no Pulumi."""
+    """An empty control plane and its stand-ins for the module, with no nodes and no Pulumi."""
     with Cluster() as running:
         yield running
 

@@ -1,7 +1,7 @@
 """Shortcuts for a process that runs `pulumi` a great many times, as the tests do.
 
-Half of a run goes on work that comes out the same each time: importing Pulumi's SDKs, and asking pip what is installed.
-Here that is done once. The engine also saves the state at the end of a run only, and collects its garbage less often.
+Much of a test goes on work that comes out the same each time: starting a control plane, importing Pulumi's SDKs, and
+asking pip what is installed. Here that is done once. The engine also saves the state at the end of a run only.
 The engine, the providers and the program still take every step.
 """
 
@@ -21,6 +21,8 @@ from ..project import CHECKOUT
 from ..sandbox import Sandbox
 from ..waiting import wait_for
 
+# Parallel tests keep every core busy, so a Go program only loses time by spreading over cores or by saving memory.
+_GO_SETTINGS = {"GOMAXPROCS": "1", "GOGC": "400"}
 _PYTHON = """#!/bin/sh
 [ -n "$FRESH_PYTHON" ] || case "$*" in
     "-m pip list "*) exec cat {packages} ;;
@@ -35,12 +37,14 @@ def shortcuts() -> Iterator[None]:
     """Inside this block, each new Cluster and Sandbox takes the shortcuts."""
     with tempfile.TemporaryDirectory(prefix="warmfleet-") as scratch, ExitStack() as cleanup:
         venv, plane = Path(scratch, "venv"), Path(scratch, "control-plane")
-        Sandbox.quick_venv = _forking_venv(venv, cleanup)
-        cleanup.callback(setattr, Sandbox, "quick_venv", None)
         plane.mkdir()
-        Cluster.spare_planes.append(ControlPlane(plane, cleanup))
-        cleanup.callback(Cluster.spare_planes.clear)
-        yield
+        try:
+            Sandbox.quick_venv = _forking_venv(venv, cleanup)
+            Sandbox.quick_env = _GO_SETTINGS | {"PULUMI_SKIP_CHECKPOINTS": "true"}
+            Cluster.spare_planes = [ControlPlane(plane, cleanup, _GO_SETTINGS)]
+            yield
+        finally:
+            Sandbox.quick_venv, Sandbox.quick_env, Cluster.spare_planes = None, {}, []
 
 
 def _forking_venv(venv: Path, cleanup: ExitStack) -> Path:
