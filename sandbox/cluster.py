@@ -32,7 +32,7 @@ class Cluster:
     """
 
     spare_planes: ClassVar[list[ControlPlane]] = []
-    """Control planes that are already running. A cluster borrows one if it can, and gives it back wiped."""
+    """Control planes that are already running. A cluster borrows and wipes one if it can, or starts its own."""
 
     def __enter__(self) -> Self:
         with ExitStack() as cleanup:
@@ -90,12 +90,8 @@ class Cluster:
         if not self.spare_planes:
             return ControlPlane(self._subfolder("control-plane"), cleanup)
         plane = self.spare_planes.pop()
-
-        @cleanup.callback
-        def give_back() -> None:
-            plane.wipe()
-            self.spare_planes.append(plane)
-
+        plane.wipe()
+        cleanup.callback(self.spare_planes.append, plane)
         return plane
 
     def _subfolder(self, name: str) -> Path:

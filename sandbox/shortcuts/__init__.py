@@ -34,7 +34,10 @@ exec {python} "$@"
 
 @contextmanager
 def shortcuts() -> Iterator[None]:
-    """Inside this block, each new Cluster and Sandbox takes the shortcuts."""
+    """Inside this block, each new Cluster and Sandbox takes the shortcuts.
+
+    A command that has FRESH_PYTHON=1 gets a new interpreter all the same.
+    """
     with tempfile.TemporaryDirectory(prefix="warmfleet-") as scratch, ExitStack() as cleanup:
         venv, plane = Path(scratch, "venv"), Path(scratch, "control-plane")
         plane.mkdir()
