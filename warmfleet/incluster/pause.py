@@ -24,7 +24,7 @@ def set_count(api: Api, namespace: str, decide: Callable[[int], int]) -> int:
         was: int = scale["spec"].get("replicas", 0)
         if (pods := decide(was)) == was:
             return was
-        # A change of the Deployment's status conflicts too, so the last try writes whatever the version.
+        # A change of the Deployment's status conflicts too, so the last try writes without checking the version.
         unchanged = {"resourceVersion": scale["metadata"]["resourceVersion"]} if tries < _TRIES else {}
         try:
             api.patch(scale_path(namespace), {"metadata": unchanged, "spec": {"replicas": pods}})

@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 
 from .api import METADATA_LIST, Api, ApiError
 
-# Nothing is deleted until every manager has run for this long. It is far above any difference between two nodes'
+# Nothing is deleted until the oldest manager has run for this long. It is far above any difference between two nodes'
 # clocks, and gives an earlier manager's node time to come back from a short outage.
 MARGIN = timedelta(minutes=10)
 

@@ -16,7 +16,7 @@ MAX_BYTES = 64 * 2**20
 
 POOL = "gcp:container/nodePool:NodePool"
 _REVISION = re.compile(r"-r[0-9a-f]{6}$")
-# These differ in every new revision of a pool, so none of them is the reason for it.
+# These may differ in any new revision of a pool, so they are not given as the reason for one.
 _NEW_EACH_TIME = ("name", "initialNodeCount", "nodeConfig.labels")
 # What each `op` does to a resource. A replacement is one step, or three with --show-replacement-steps.
 _FATES = {
