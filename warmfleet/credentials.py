@@ -25,7 +25,7 @@ _CREDENTIAL = _any(
     # A proxy's address is often written with no scheme.
     rf"(?<![\w/:.@${{\\-]){_NOT_A_USER}\w[\w.@\\-]{{0,100}}:(?!/){_PASSWORD}(?=@(?:[A-Za-z]|\d+\.\d+\.\d+\.\d))",
 )
-# Written out, as opposed to taken from a variable, a file or another command.
+# The start of a value that is written out, and not taken from a variable, a file or another command.
 _LITERAL = r"""\\?["']?(?![-$%<`/~\\"'{(])[^\s"';&|]"""
 _COMMAND = r"[^\n|;&]{0,200}"
 _FROM_STDIN = r"--(?:password-stdin|with-token)"
@@ -39,6 +39,7 @@ _GIVEN_TO_A_COMMAND = re.compile(
     rf"|\"(?:auth|password|private_key)\\?\"\s*:\s*(?=\\?\")){_LITERAL}",
     re.IGNORECASE,
 )
+# These two find a name and its value: the first in `NAME=value`, and the second in `name: value` or `name = value`.
 _ASSIGNMENT = re.compile(rf"(?<![\w${{])([A-Za-z_]\w{{0,80}})=(?={_LITERAL})\\?[\"']?(?=([^\s\"'\\;&|]{{1,200}}))")
 _LABELLED = re.compile(
     rf"(?<![\w${{-])([A-Za-z_][\w-]{{0,80}})[\"']?(?: ?:| =) {{0,9}}(?={_LITERAL})[\"']?(?=([^\s\"',;]{{1,200}}))"
@@ -54,16 +55,17 @@ _DOUBTFUL_NAME = re.compile(
     r"(?:^|_)(?:PASSW(?:OR)?D|PASS|PWD?|TOKENS?|SECRETS?(?!_DETECTION)|CREDS?|CREDENTIALS?|API_?KEY|WEBHOOK)(?:_|$)"
     rf"|(?:KEY|AUTH|LOGIN|(?<!BY)(?<!ASK)PASS(?:CODE)?|_PIN|DSN|SALT|COOKIE|CONNECTION_?STRING){_ENDING}"
 )
+# A name that ends like this is about a secret or a key without holding one, as are TOKEN_FILE and CACHE_KEY.
 _NAMES_A_SETTING = re.compile(
     r"_(?:METHOD|TYPE|MODE|ROLE|TTL|TIMEOUT|FILE|PATHS?|DIR|NAME|HELPER|PROVIDER|BACKEND|(?<!HOOK_)URL)$"
     r"|(?:CACHE|FALLBACK|PROJECT|CONFIG|PUBLIC|PARTITION|SORT|ISSUE)_?KEY(?:_\d+)?$|PULL_SECRETS?$"
 )
-# A switch, a small number, another variable or a file: nothing to steal.
+# A value that is a switch, a small number, another variable or a file's name gives nothing away.
 _HARMLESS_VALUE = re.compile(
     r"(?i:true|false|yes|no|on|off|none)|\d{0,3}|(?:\w+:)?(?:\$\w+|\$\{\w+\}|:)+"
     r"|(?:\$\w+|\$\{\w+\}|~|\.{0,2})/[\w./${}-]*|[\w./-]+\.(?:json|pem|key|txt|ya?ml)"
 )
-# Such a line is about a password, and takes it from no variable or file.
+# A command that matches this handles a password. It is in doubt unless it takes that from a variable or a file.
 _LOGIN_LINE = re.compile(
     r"(?<!/)passw|\b(?:vault|oc|npm) login\b|\b(?:Bearer|Basic|_auth|Cookie:) \S|\bredis-cli\b.{0,200} -a "
     r"|\bsudo (?-i:-S)|\becho [^>]{1,200}>.{0,100}(?:token|secret|netrc)",
@@ -105,7 +107,7 @@ class Known(set[str]):
 
 
 def redacted(text: str) -> str:
-    """Without any token or login, wherever a user pasted it."""
+    """The text without any token or login, wherever a user pasted it."""
     return _CREDENTIAL.sub("[secret]", text)
 
 
@@ -123,6 +125,7 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def may_hold_secret(text: str) -> bool:
+    """As `holds_secret`, but also true of text that only looks as if it might."""
     return (
         holds_secret(text)
         or bool(_LIKE_A_PASSWORD.search(text))
@@ -134,11 +137,13 @@ def may_hold_secret(text: str) -> bool:
 
 
 def may_be_secret(name: str, value: str) -> bool:
+    """As `is_secret`, but also true of a variable whose name or value only raises a doubt."""
     is_login = bool(_LOGIN.fullmatch(value)) and not re.search("IMAGE|IMG", name.upper())
     return is_secret(name, value) or _is_named(_DOUBTFUL_NAME, name, value) or is_login or may_hold_secret(value)
 
 
 def _is_named(pattern: re.Pattern[str], name: str, value: str) -> bool:
+    """Whether the name matches the pattern, and neither it nor the value shows that the match is innocent."""
     is_harmless = _HARMLESS_VALUE.fullmatch(value) and not (value.startswith("/") and _has_random_word(value))
     return bool(pattern.search(_words(name))) and not is_harmless and not _NAMES_A_SETTING.search(_words(name))
 

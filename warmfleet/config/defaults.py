@@ -20,8 +20,8 @@ KEY = "runnerDefaults"
 class Defaults:
     """The defaults and the runners as they are written, before either is checked."""
 
-    shared: dict[str, Any]
-    own: dict[str, Any]  # by runner
+    shared: dict[str, Any]  # the defaults
+    own: dict[str, Any]  # each runner's own settings, by its name
 
     @classmethod
     def of(cls, shared: object, runners: object) -> "Defaults":
@@ -63,7 +63,8 @@ class Defaults:
         return reported
 
     def _inherits(self, runner: str, setting: str) -> bool:
-        whole = setting.partition("[")[0]  # a list comes from one place
+        """Whether the runner has this setting from the defaults alone."""
+        whole = setting.partition("[")[0]  # Lists do not merge, so an item comes from wherever its list does.
         return whole in self._shared_paths and whole not in _paths(self.own[runner])
 
     @cached_property
@@ -85,7 +86,7 @@ class Defaults:
 
 
 def is_external(settings: object) -> bool:
-    """`settings` are a runner's as they are written, with the defaults filled in."""
+    """Whether a runner is external, going by its unchecked settings with the defaults filled in."""
     return isinstance(settings, dict) and settings.get("external") not in (None, "")
 
 
@@ -97,6 +98,7 @@ def place(path: str) -> tuple[str, str]:
 
 
 def _paths(value: object, path: str = "") -> Iterator[str]:
+    """The path of each key at any depth, as in `.warm` and `.warm.rate`."""
     if not isinstance(value, dict):
         return
     for key, inner in value.items():
@@ -105,6 +107,7 @@ def _paths(value: object, path: str = "") -> Iterator[str]:
 
 
 def _toml(settings: object) -> dict[str, Any] | None:
+    """The table of the settings' `extraConfig`, or None if they have none or it is refused."""
     if not isinstance(settings, dict) or not settings.get("extraConfig"):
         return None
     try:

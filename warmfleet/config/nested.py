@@ -80,11 +80,12 @@ def merged(base: Any, own: Any) -> Any:
 
 def differing(base: Table, wanted: Table) -> Table:
     """The smallest table that gives `wanted` when it is merged into `base`."""
-    changed = {
-        key: differing(base[key], value) if isinstance(base.get(key), dict) and isinstance(value, dict) else value
-        for key, value in wanted.items()
-        if key not in base or base[key] != value
-    }
+    changed: Table = {}
+    for key, value in wanted.items():
+        if key in base and base[key] == value:
+            continue
+        are_tables = isinstance(base.get(key), dict) and isinstance(value, dict)
+        changed[key] = differing(base[key], value) if are_tables else value
     return changed | {key: None for key in base if key not in wanted}
 
 

@@ -13,8 +13,10 @@ from warmfleet.config.nested import dig
 from warmfleet.errors import Problem, Refusal, refuse, suggest
 
 PATH = "runners.kubernetes.pod_spec"
+# The containers that GitLab Runner puts in every job's pod, in its order.
 RUNNERS_OWN = {"containers": ("build", "helper"), "initContainers": ("init-permissions",)}
 
+# The fields that a patch may set, with their types: of the pod, of one of those containers, and of one that it adds.
 _OF_POD = {
     **dict.fromkeys(("containers", "initContainers", "volumes", "hostAliases"), list),
     **dict.fromkeys(("hostUsers", "shareProcessNamespace", "enableServiceLinks", "setHostnameAsFQDN"), bool),
@@ -36,6 +38,7 @@ _OF_ADDED_CONTAINER = {
 # These are the volumes that every Pod Security level admits.
 _SOURCES = ("configMap", "csi", "downwardAPI", "emptyDir", "ephemeral", "persistentVolumeClaim", "projected", "secret")
 _OF_VOLUME = {"name": str, **dict.fromkeys(_SOURCES, dict)}
+# The way out for some fields that a patch may not set.
 _INSTEAD = {
     **dict.fromkeys(("nodeSelector", "nodeName"), "Use nodeSelector, or pools."),
     **dict.fromkeys(("affinity", "topologySpreadConstraints"), "Use nodeAffinity, podAffinity or podAntiAffinity."),
@@ -141,7 +144,7 @@ def _check_container(container: Spec, own: tuple[str, ...]) -> None:
         fix = f"Patch {' or '.join(own)}, or give a container of your own a name and an image."
         raise refuse(f'patches "{name[:63]}", which not every job has, so some could not start.', fix)
     _check_keys(container, _OF_CONTAINER if name in own else _OF_ADDED_CONTAINER)
-    _named(container, "volumeMounts")
+    _named(container, "volumeMounts")  # This refuses a mount that has no name.
     if any(isinstance(port, dict) and "hostPort" in port for port in container.get("ports", ())):
         raise refuse("sets hostPort, which limits where a job can go.", "Remove it.")
     for variable in _named(container, "env"):

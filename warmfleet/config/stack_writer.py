@@ -51,6 +51,7 @@ def _pruned(table: Table, *, names: bool = False) -> Table:
 
 
 def _parsed(runner: Table) -> Table:
+    """The runner with its `extraConfig` as a table, so that runners can share a part of it. `_written` undoes this."""
     return {key: extra_config.runner_table(value) if key == "extraConfig" else value for key, value in runner.items()}
 
 

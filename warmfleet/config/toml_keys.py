@@ -10,7 +10,7 @@ OTHER_EXECUTORS = ("docker", "machine", "ssh", "parallels", "virtualbox", "custo
 _CONTAINERS = {"build": "", "helper": "helper_", "service": "service_"}
 _AMOUNTS = {"cpu": "cpu", "memory": "memory", "ephemeral-storage": "ephemeral_storage"}
 
-# (container, amount) -> the start of its keys, as in `helper_cpu` for `helper_cpu_request`.
+# For each container and amount, the start of its keys, as in `helper_cpu` for `helper_cpu_request`.
 RESOURCE_STEMS = {
     (container, amount): prefix + word for container, prefix in _CONTAINERS.items() for amount, word in _AMOUNTS.items()
 }
@@ -29,7 +29,7 @@ def _all(words: str, way_out: str) -> dict[str, str]:
     return dict.fromkeys(words.split(), way_out)
 
 
-# Table -> key -> its type, where `object` means that it has several.
+# The keys that `extraConfig` may set, by table, each with its type. `object` means that a key takes several types.
 KNOWN: dict[str, dict[str, type]] = {
     "": {
         **typed(int, "check_interval shutdown_timeout"),
@@ -70,7 +70,7 @@ KNOWN: dict[str, dict[str, type]] = {
 
 _NO_OVERWRITE = "Remove it: a job may not choose its own place or identity. Add a runner for such jobs."
 
-# Table -> key -> what to do instead.
+# The keys that only warmfleet may set, by table, each with what the user should do instead.
 MANAGED: dict[str, dict[str, str]] = {
     "": {
         "concurrent": "Use each runner's concurrent; the manager's is their sum.",
@@ -199,7 +199,7 @@ CLOSED_TABLES = {
 }
 TYPE_NAMES = {int: "a whole number", str: "a string", bool: "true or false", list: "an array", dict: "a table"}
 
-# Store -> each field that may come from a secret -> the variable that holds it under GitLab's Helm chart.
+# For each kind of cache, the fields that may come from a secret, with the variable for each in GitLab's Helm chart.
 CACHE_KEYS = {
     "s3": {
         "AccessKey": "CACHE_S3_ACCESS_KEY",
@@ -214,7 +214,7 @@ CACHE_KEYS = {
     },
 }
 FROM_SECRETS = {f"runners.cache.{store}.{field}" for store, fields in CACHE_KEYS.items() for field in fields}
-# These are in lower case, since the runner reads keys in any case.
+# Those of the fields that are secret themselves. They are in lower case, since the runner reads keys in any case.
 CREDENTIALS = {path.lower() for path in FROM_SECRETS if not path.endswith("AccountName")}
 # Each `Type` of cache, with the table that holds its settings.
 CACHE_TABLES = {"gcs": "gcs", "gcsv2": "gcs", "s3": "s3", "s3v2": "s3", "azure": "azure"}

@@ -12,16 +12,18 @@ from warmfleet.config.placement import NodeAffinity, PodAffinity
 from warmfleet.config.toml_keys import KUBERNETES, typed
 
 
-def _like(path: str, annotation: Any) -> dict[str, type]:
+def _types_under(path: str, annotation: Any) -> dict[str, type]:
     """The types at and under a path whose value has the same shape in config.toml as in a model of the stack."""
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin in (list, dict):
-        return {path: origin} | _like(path + ("[]" if origin is list else ".*"), arguments[-1])
+        return {path: origin} | _types_under(path + ("[]" if origin is list else ".*"), arguments[-1])
     if origin:  # an optional, an annotated or a literal value
-        return _like(path, arguments[0])
+        return _types_under(path, arguments[0])
     if fields := getattr(annotation, "model_fields", {}):
-        inner = (_like(f"{path}.{name}", field.annotation) for name, field in fields.items())
-        return {path: dict} | {key: kind for each in inner for key, kind in each.items()}
+        types: dict[str, type] = {path: dict}
+        for name, field in fields.items():
+            types |= _types_under(f"{path}.{name}", field.annotation)
+        return types
     return {path: int if annotation is int else str}
 
 
@@ -37,9 +39,9 @@ _KUBERNETES = {
     **typed(str, "image runtime_class_name node_selector.* node_tolerations.* autoscaler.pause_pod_image"),
     **typed(bool, "privileged automount_service_account_token"),
     **typed(dict, "node_selector node_tolerations affinity autoscaler autoscaler.policy[]"),
-    **_like("affinity.node_affinity", NodeAffinity),
-    **_like("affinity.pod_affinity", PodAffinity),
-    **_like("affinity.pod_anti_affinity", PodAffinity),
+    **_types_under("affinity.node_affinity", NodeAffinity),
+    **_types_under("affinity.pod_affinity", PodAffinity),
+    **_types_under("affinity.pod_anti_affinity", PodAffinity),
     **{"autoscaler.max_pause_pods": int, "autoscaler.policy": list},
     **{f"autoscaler.policy[].{key}": kind for key, kind in _POLICY.items()},
     **typed(object, "autoscaler.pause_pod_priority_class_name autoscaler.pause_pod_image_pull_secrets"),
@@ -67,7 +69,7 @@ RENAMED = {
     "runners.post_clone_script": "post_get_sources_script",
     f"{KUBERNETES}.terminationgraceperiodseconds": "pod_termination_grace_period_seconds",
 }
-# `register` writes these values whether or not it was asked to. Each means "unset", or is the default.
+# `gitlab-runner register` writes these values whether or not it was asked to. Each means "unset", or is the default.
 UNSET = {
     **dict.fromkeys(("shutdown_timeout", "output_limit", "request_concurrency", "poll_interval", "poll_timeout"), (0,)),
     "check_interval": (0, 3),
@@ -75,6 +77,8 @@ UNSET = {
     "log_level": ("info",),
 }
 
+# `register` names a variable after its setting, with RUNNER_ before one that is in no inner table. It is not regular
+# in where it puts underscores, so the names here have none.
 _SETTINGS = [path.removeprefix("runners.") for path in TYPES if re.fullmatch(r"runners\.[\w.]+", path)]
 _VARIABLES = {
     **{re.sub("[._]", "", path if "." in path else f"runner{path}").upper(): path for path in _SETTINGS},

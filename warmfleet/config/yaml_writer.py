@@ -16,11 +16,13 @@ def text(key: str, settings: dict[str, Any]) -> str:
 
 class _Dumper(yaml.SafeDumper):
     def serialize(self, node: yaml.Node) -> None:
-        (_, settings), *_ = node.value
+        """The settings under the one top key are never put on one line, however flat they are."""
+        [(_, settings)] = node.value
         settings.flow_style = False
         super().serialize(node)
 
     def ignore_aliases(self, data: Any) -> bool:
+        """A value that comes twice is written out twice, with no anchor."""
         return True
 
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:

@@ -14,7 +14,7 @@ from warmfleet.config.stack import Stack
 from warmfleet.fleet import anti_affinity, names, node_labels, schedule, security, slot
 from warmfleet.fleet.model import Fleet, Manager, Runner
 from warmfleet.fleet.placement import Placement
-from warmfleet.fleet.pools import GPU_TAINT, JOBS_TAINT, SYSTEM_TAINT, Pool
+from warmfleet.fleet.pools import GPU_TAINT, JOBS_TAINT, SYSTEM_TAINT, Pool, possible_zones
 from warmfleet.incluster.schedule import Schedule
 from warmfleet.quantity import Resources
 
@@ -48,8 +48,8 @@ def _pools(stack: Stack, fleet_id: str, location: str, daemonsets: Resources) ->
         if (name := _compute_class(runner, declared, fleet_id))
         for pool in _named_pools(runner, declared)
     }
-    # Which zones of a region GKE picks is not known beforehand, so a pool may be in any that regions usually have.
-    zones = (location,) if location.count("-") == 2 else tuple(f"{location}-{letter}" for letter in "abcdf")
+    is_a_zone = location.count("-") == 2
+    zones = (location,) if is_a_zone else possible_zones(location)
     placements = [Placement.written(each) for each in (stack.manager, *stack.runners.values())]
     selected = {label for placement in placements for label in placement.labels}
 

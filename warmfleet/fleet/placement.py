@@ -18,13 +18,14 @@ NodeLabels = Mapping[str, str | None]
 class Placement:
     node_selector: dict[str, str] = field(default_factory=dict)
     tolerations: tuple[Toleration, ...] = ()
-    required: tuple[Term, ...] = ()  # any one will do
+    required: tuple[Term, ...] = ()  # a node must meet any one of these
     preferred: tuple[Preference, ...] = ()
     runtime_class: str | None = None
     pinned: tuple[Term, ...] = ()  # what keeps its pods off the pools that a deploy has replaced
 
     @classmethod
     def written(cls, placed: Placed, runtime_class: str | None = None) -> "Placement":
+        """The placement that a runner or the manager spells out by hand, apart from any pools that it names."""
         required = placed.node_affinity.required_during_scheduling_ignored_during_execution
         return cls(
             placed.node_selector,
@@ -36,18 +37,19 @@ class Placement:
 
     @classmethod
     def on(cls, pools: Sequence[Pool]) -> "Placement":
-        """These pools and no others, the earlier preferred. Our labels outlive a pool's generated name."""
+        """These pools and no others, the earlier preferred. It goes by our own labels, as GKE's names change."""
         # The names are sorted, so that a change of order changes the preferences alone.
         ours = [_is(FLEET_LABEL, pools[0].labels[FLEET_LABEL]), _is(POOL_LABEL, *sorted(pool.name for pool in pools))]
-        # The weights fall in even steps from 100. The last pool needs none.
-        weights = (max(1, 100 * (len(pools) - rank) // (len(pools) - 1)) for rank in range(1, len(pools)))
+        # The last pool needs no preference. The others' weights fall in even steps from 100, so four pools get 100, 66
+        # and 33. Kubernetes takes no weight below 1.
+        preferred, steps = [], len(pools) - 1
+        for rank, pool in enumerate(pools[:-1]):
+            weight = max(1, 100 * (steps - rank) // steps)
+            preferred.append(Preference(weight=weight, preference=Term(matchExpressions=[_is(POOL_LABEL, pool.name)])))
         return cls(
             tolerations=_expressible(taint.toleration() for pool in pools for taint in pool.node_taints),
             required=(Term(matchExpressions=ours),),
-            preferred=tuple(
-                Preference(weight=weight, preference=Term(matchExpressions=[_is(POOL_LABEL, pool.name)]))
-                for pool, weight in zip(pools, weights, strict=False)
-            ),
+            preferred=tuple(preferred),
         )
 
     def __and__(self, other: "Placement") -> "Placement":
@@ -93,9 +95,10 @@ class Placement:
     def asked_for(self) -> dict[str, list[str]]:
         """The labels that its selector or a required term wants a node to have, with the values that they name."""
         asked = {key: [value] for key, value in self.node_selector.items()}
-        for each in (each for term in self.required for each in term.match_expressions):
-            if each.operator in ("In", "Exists"):
-                asked.setdefault(each.key, []).extend(each.values)
+        for term in self.required:
+            for each in term.match_expressions:
+                if each.operator in ("In", "Exists"):
+                    asked.setdefault(each.key, []).extend(each.values)
         return asked
 
     def why_not(self, pool: Pool) -> str | None:
@@ -108,7 +111,8 @@ class Placement:
         return None
 
     def why_not_by_labels(self, pool: Pool) -> str | None:
-        reasons = [self._unmet(labels) for labels in self._nodes(pool)]
+        """As `why_not`, but ignoring taints. A pool will do if its nodes in any one zone do."""
+        reasons = [self._why_not_on(labels) for labels in self._nodes(pool)]
         return reasons[0] if all(reasons) else None
 
     def score(self, pool: Pool) -> int:
@@ -126,17 +130,21 @@ class Placement:
         return self.node_selector.get(label, value) == value and (not self.required or any(map(allowed, self.required)))
 
     def _nodes(self, pool: Pool) -> Sequence[NodeLabels]:
-        """A pool's nodes differ only by zone, so one stands for all unless the placement looks at that."""
+        """A pool's nodes differ only by zone, so one stands for all unless the placement looks at the zone."""
         return pool.node_labels if node_labels.ZONE in self.labels else pool.node_labels[:1]
 
-    def _unmet(self, labels: NodeLabels) -> str | None:
+    def _why_not_on(self, labels: NodeLabels) -> str | None:
+        """Why a node with these labels will not do, or None if it will."""
         for key, value in self.node_selector.items():
             if not meets(_is(key, value), labels):
                 return f"it lacks the label {key}={value}"
         if not self.required or any(_holds(term, labels) for term in self.required):
             return None
-        unmet = [next((r for r in term.match_expressions if not meets(r, labels)), term) for term in self.required]
-        return f"it does not match {' or '.join(dict.fromkeys(map(str, unmet)))}"
+        reasons = []
+        for term in self.required:
+            unmet = [each for each in term.match_expressions if not meets(each, labels)]
+            reasons.append(str(unmet[0] if unmet else term))  # A term may also fail by naming a node.
+        return f"it does not match {' or '.join(dict.fromkeys(reasons))}"
 
 
 def _is(key: str, *values: str) -> Requirement:
@@ -154,14 +162,15 @@ def _both(first: tuple[Term, ...], second: tuple[Term, ...]) -> tuple[Term, ...]
 
 
 def _holds(term: Term, labels: NodeLabels) -> bool:
-    named = any(each.operator == "In" for each in term.match_fields)  # a pool's nodes have generated names
-    return not named and all(meets(each, labels) for each in term.match_expressions)
+    if any(each.operator == "In" for each in term.match_fields):
+        return False  # The term asks for a node by name, and the names of a pool's nodes are generated.
+    return all(meets(each, labels) for each in term.match_expressions)
 
 
 def meets(requirement: Requirement, labels: NodeLabels) -> bool:
     key = requirement.key
     if key not in labels and is_reserved(key) and not key.startswith(("warmfleet/", "node-role.kubernetes.io/")):
-        return True  # one of GKE's many labels that we do not follow: it may well match
+        return True  # GKE sets many labels that we do not know, so this one may well match.
     return fit.meets(labels.get(key), requirement.operator, requirement.values)
 
 

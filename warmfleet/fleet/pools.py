@@ -17,7 +17,12 @@ SYSTEM_TAINT = Taint.model_construct(key="components.gke.io/gke-managed-componen
 ARM_TAINT = Taint.model_construct(key=node_labels.ARCH, value="arm64", effect="NoSchedule")
 GPU_TAINT = Taint.model_construct(key=GPU, value="present", effect="NoSchedule")
 POD_RANGE = "10.4.0.0/14"  # of the network that a stack makes
-NAT_PORTS_PER_NODE = 1024  # at the least
+NAT_PORTS_PER_NODE = 1024  # the fewest that Cloud NAT gives a node
+
+
+def possible_zones(region: str) -> tuple[str, ...]:
+    """Any zone that regions usually have, since it is not known beforehand which of them GKE picks for a pool."""
+    return tuple(f"{region}-{letter}" for letter in "abcdf")
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ class Pool:
             "storage": self.storage,
             "gpu": settings.gpu and [settings.gpu.type, settings.gpu.count],
             "zones": sorted(set(settings.zones)),
-            "taints": list(map(str, self.taints)),  # Google's provider takes another order for a change
+            "taints": list(map(str, self.taints)),  # unsorted, as Google's provider sees a new order as a change
             "labels": {key: self.labels[key] for key in self.selected_labels},
         }
         return f"r{names.digest(json.dumps({key: fact for key, fact in facts.items() if fact}, sort_keys=True))}"
@@ -106,11 +111,14 @@ class Pool:
     def price_per_hour(self) -> float | None:
         """The price of one node with its GPUs and its disk, in USD. `cost_notes.price_basis` gives its source."""
         settings, price = self.settings, self.settings.price_per_hour
+        # We have list prices for the GPUs that come with a machine, but not for those that are attached to one.
         if price is None and self.machine and (self.machine.gpus or not self.gpus):
             price = prices.of(self.machine.billed, self.region, spot=settings.spot)
         billed = disks.billed(self.disk_type, settings.disk_gb, settings.local_ssds)
         per_month = prices.of(billed, self.region, spot=settings.spot)
-        return None if price is None or per_month is None else price + per_month / machines.HOURS_PER_MONTH
+        if price is None or per_month is None:
+            return None
+        return price + per_month / machines.HOURS_PER_MONTH
 
     @cached_property
     def node_taints(self) -> tuple[Taint, ...]:

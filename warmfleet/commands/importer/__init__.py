@@ -36,12 +36,10 @@ def command(
 ) -> None:
     """Turn existing runners into a stack file. Standard error lists what differs and what is left to do."""
     if beside and gke:
-        raise refuse(
-            "cannot go with --gke: the runners stay in the cluster that they have.", "Drop one.", at="--beside"
-        )
+        cause = "cannot go with --gke: the runners stay in the cluster that they have."
+        raise refuse(cause, "Drop one.", at="--beside")
     imported = import_stack(yaml_reader.read_bytes(file), str(file), gke=gke, stays=beside)
-    sys.stdout.buffer.write(imported.text.encode())
-    sys.stdout.flush()
+    print(imported.text, end="", flush=True)
     print(imported.report, file=sys.stderr)
 
 
@@ -76,7 +74,7 @@ def import_stack(data: bytes, file: str, *, gke: bool = False, stays: bool = Fal
 
 
 def _settled(stack: Table, file: str, notes: Notes) -> Fleet:
-    """The fleet, once what the stack's checks refuse is brought in line with what the runners really did."""
+    """The stack's fleet. Two things that GitLab Runner lets pass and a stack refuses are mended first, with a note."""
     try:
         return resolve(stack_writer.source(stack))
     except Refusal as refusal:

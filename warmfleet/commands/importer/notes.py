@@ -21,12 +21,12 @@ class Notes:
     """The notes of one import. A copy made by `about` or `replace` adds to the same entries and secrets."""
 
     secrets: credentials.Known = field(default_factory=credentials.Known)
-    entries: list[tuple[str, str, Problem]] = field(default_factory=list)
+    entries: list[tuple[str, str, Problem]] = field(default_factory=list)  # each with its heading and its subject
     subject: str = ""
     renamed: dict[str, str] = field(default_factory=dict)  # the starts of paths, and what to show for each
 
     def about(self, subject: str, *, among: int) -> "Notes":
-        """Notes that name their runner or release, if the file has several."""
+        """Notes that name the runner or release that they are about, unless `among` says that it is the only one."""
         return replace(self, subject=subject if among > 1 else "")
 
     def to_do(self, path: str, cause: str, fix: str = "") -> None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from warmfleet import machines
 from warmfleet.config.nested import Table
 from warmfleet.config.pool import STANDARD
+from warmfleet.config.pool import Pool as PoolSettings
 from warmfleet.fleet import slot
 from warmfleet.fleet.checks.always_on import GKE_PODS
 from warmfleet.fleet.model import Fleet, Runner
@@ -15,7 +16,8 @@ from warmfleet.fleet.placement import Placement
 from warmfleet.fleet.pools import Pool
 from warmfleet.quantity import Resources
 
-_DISKS_GB = (*range(100, 1000, 50), *range(1000, 65001, 1000))
+_DEFAULT_DISK_GB: int = PoolSettings.model_fields["disk_gb"].default
+_DISKS_GB = (*range(_DEFAULT_DISK_GB, 1000, 50), *range(1000, 65001, 1000))  # the round sizes that are proposed
 
 
 def is_machine_type(text: str) -> bool:
@@ -39,33 +41,46 @@ def machine_type(placement: Placement, runner: Runner, gpu: Table | None) -> str
         return all(placement.allows(key, value) for key, value in labels.items())
 
     named = [name for name in placement.asked_for.get(INSTANCE_TYPE, []) if is_machine_type(name) and is_allowed(name)]
-    # GKE's own agents would take a third of a node with two cores, so such a node must be asked for by name.
-    options = [each for each in machines.catalogue().values() if each.cpus >= 4 or named]
-    # The newer GPUs come with machines of their own. The older ones attach to an N1.
-    if gpu and (own := [m for m in machines.with_gpus().values() if m.gpus and m.gpus[0] == gpu["type"]]):
-        options = [m for m in own if named or (m.cpus >= 8 and m.gpus == (gpu["type"], gpu["count"]))]
-    family = "n1" if gpu else "c4a" if runner.arch == "arm64" else "n2d"
-    options.sort(key=lambda m: (machines.family(m.name) != family, "highcpu" in m.name, m.on_demand))
-    options.sort(key=lambda m: machines.architecture(m.name) != runner.arch)
-    # The best node holds a job with a service at its ceilings, and two plain jobs, so that little of it goes unused.
-    sizes = runner.settings.resources
-    ceilings = {name: each | getattr(sizes, name).ceiling.plain() for name, each in runner.requests.items()}
-    largest, pair = slot.total(ceilings, max(runner.services, 1)), runner.slot * (1 if gpu else 2)
-    for jobs in ([largest, pair], [pair], [runner.slot]):
+    options = [each for each in _candidates(runner, gpu, any_size=bool(named)) if is_allowed(each.name)]
+    # A node should hold the largest job, with a service, and also two plain jobs, so that little of it goes unused.
+    # If no machine does, less will do.
+    at_ceilings = {name: runner.requests[name] | ceiling for name, ceiling in runner.ceilings.items()}
+    largest = slot.total(at_ceilings, max(runner.services, 1))
+    plain_jobs = runner.slot if gpu else runner.slot * 2  # A node gets only the GPUs that one job needs.
+    for loads in ([largest, plain_jobs], [plain_jobs], [runner.slot]):
         for machine in options:
-            if is_allowed(machine.name) and all(
-                machine.free(100).holds(Resources(job.cpu, job.memory)) for job in jobs
-            ):
+            if all(machine.free(_DEFAULT_DISK_GB).holds(Resources(load.cpu, load.memory)) for load in loads):
                 return machine.name
-    return next((name for name in named if not machines.find(name)), None)
+    return next((name for name in named if not machines.find(name)), None)  # One of unknown size may yet hold a job.
+
+
+def _candidates(runner: Runner, gpu: Table | None, *, any_size: bool) -> list[machines.Machine]:
+    """The machines to choose from, the best first. The smallest count only with `any_size`."""
+    # GKE's own agents would take a third of a node with two cores.
+    found = [each for each in machines.catalogue().values() if any_size or each.cpus >= 4]
+    family = "c4a" if runner.arch == "arm64" else "n2d"
+    if gpu:
+        # The older GPUs attach to an N1. The newer ones come with machines of their own.
+        family = "n1"
+        if own := [m for m in machines.with_gpus().values() if m.gpus and m.gpus[0] == gpu["type"]]:
+            found = [m for m in own if any_size or (m.cpus >= 8 and m.gpus == (gpu["type"], gpu["count"]))]
+
+    def drawbacks(machine: machines.Machine) -> tuple[bool, bool, bool, float]:
+        is_other_arch = machines.architecture(machine.name) != runner.arch
+        return is_other_arch, machines.family(machine.name) != family, "highcpu" in machine.name, machine.on_demand
+
+    return sorted(found, key=drawbacks)
 
 
 def nodes_and_disk(pool: Pool, runner: Runner) -> Table | None:
     """A disk that does not limit the jobs on a node, and enough nodes for all of them and the warm slots."""
-    busiest = runner.settings.concurrent
-    pods = busiest + runner.schedule.target(range(len(runner.schedule.policies)), busiest).pods
+    most_jobs = runner.settings.concurrent
+    most_slots = runner.schedule.target(range(len(runner.schedule.policies)), most_jobs).pods
+    pods = most_jobs + most_slots
     if not pool.machine:
         return {"maxNodes": pods}
-    jobs = min(pool.jobs_per_node(replace(runner.slot, disk=0)) or 0, runner.most_per_node, pods)
-    disk = next((gb for gb in _DISKS_GB if pool.machine.free(gb).disk >= runner.slot.disk * jobs), None)
-    return {"maxNodes": math.ceil(pods / jobs), "diskGb": disk if disk != 100 else None} if jobs and disk else None
+    per_node = min(pool.jobs_per_node(replace(runner.slot, disk=0)) or 0, runner.most_per_node, pods)
+    disk = next((gb for gb in _DISKS_GB if pool.machine.free(gb).disk >= runner.slot.disk * per_node), None)
+    if not per_node or not disk:
+        return None
+    return {"maxNodes": math.ceil(pods / per_node), "diskGb": None if disk == _DEFAULT_DISK_GB else disk}

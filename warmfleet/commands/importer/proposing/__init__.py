@@ -35,10 +35,12 @@ def with_pools(stack: Table, check: Callable[[Table], Fleet], notes: Notes) -> T
         stem = as_name(old_pool) or (name if len(fleet.runners) > 1 else "")
         own = []
         for shape in shapes:
-            role = "spot" if shape["spot"] else "fallback" if len(shapes) > 1 else "on-demand"
-            wanted = f"{stem}-{role}" if stem and len(shapes) > 1 else stem or role
+            if len(shapes) > 1:
+                wanted = f"{stem}-{'spot' if shape['spot'] else 'fallback'}".lstrip("-")
+            else:
+                wanted = stem or ("spot" if shape["spot"] else "on-demand")
             own.append(unused_name(wanted, pools))
-            pools[own[-1]] = shape | {"taints": _taints(runner, spot=role == "spot")}
+            pools[own[-1]] = shape | {"taints": _taints(runner, spot=shape["spot"])}
         runners[name] = {"pools": own} | settings
         _advise(runner, shapes, mine)
     draft = {"gcp:project": PLACEHOLDER, "gcp:region": region, "gitlabUrl": stack["gitlabUrl"], "pools": pools}
@@ -54,8 +56,8 @@ def with_pools(stack: Table, check: Callable[[Table], Fleet], notes: Notes) -> T
 
 
 def _shapes(settings: Table, runner: Runner, region: str, notes: Notes) -> tuple[Table, list[Table]]:
-    """The runner's settings as they hold on GKE, and its pools in order of preference."""
-    for any_machine in (False, True):
+    """The runner's settings as they hold on GKE, and the shape of each of its pools: its settings, bar the taints."""
+    for any_machine in (False, True):  # The machine types that it names are given up only if none of them will do.
         moved, dropped = nodes.on_gke(settings, region, any_machine=any_machine)
         written = Placed.model_validate({key: moved.get(key) for key in PLACEMENT_KEYS})
         placed = replace(runner, placement=Placement.written(written))
@@ -74,7 +76,7 @@ def _region(fleet: Fleet, notes: Notes) -> str:
     named = Counter(region for runner in fleet.runners.values() for region in nodes.regions(runner.placement))
     if not named:
         notes.to_do("gcp:region", f"is {_DEFAULT_REGION}, as the file names none.", "Choose one near your GitLab.")
-    return max(named, key=named.__getitem__, default=_DEFAULT_REGION)
+    return max(named, key=lambda region: named[region], default=_DEFAULT_REGION)
 
 
 def _taints(runner: Runner, *, spot: bool) -> list[str]:

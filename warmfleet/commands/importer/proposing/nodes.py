@@ -15,7 +15,7 @@ from warmfleet.fleet.capacity import sizing
 from warmfleet.fleet.model import Runner
 from warmfleet.fleet.node_labels import ACCELERATOR, FAMILY, INSTANCE_TYPE, REGION, SPOT, SUCCESSORS, ZONE
 from warmfleet.fleet.placement import Placement
-from warmfleet.fleet.pools import Pool
+from warmfleet.fleet.pools import Pool, possible_zones
 
 _SPOT_NAME = re.compile(r"(?<!no-)(?<!non-)\b(?:spot|preemptible)\b", re.IGNORECASE)
 _GOOGLE_REGION = re.compile(r"([a-z]+-[a-z]+\d+)(?:-[a-z])?")
@@ -60,11 +60,10 @@ def on_gke(settings: Table, region: str, *, any_machine: bool) -> tuple[Table, d
     preferences = [each | {"preference": term(each["preference"])} for each in affinity.get(PREFERRED, [])]
     selected = (requirement({"key": k, "operator": "In", "values": [v]}) for k, v in settings["nodeSelector"].items())
     selector = {each["key"]: each["values"][0] for each in selected if each}
-    moved = {
-        # Any one term will do, so one that now asks for nothing lets every node through.
-        **({REQUIRED: {"nodeSelectorTerms": terms}} if terms and all(terms) else {}),
-        PREFERRED: [each for each in preferences if each["preference"]],
-    }
+    moved: Table = {}
+    if terms and all(terms):  # Any one term will do, so one that now asks for nothing lets every node through.
+        moved[REQUIRED] = {"nodeSelectorTerms": terms}
+    moved[PREFERRED] = [each for each in preferences if each["preference"]]
     return settings | {"nodeSelector": selector, "nodeAffinity": moved}, changes
 
 
@@ -117,13 +116,12 @@ def _pool(needs: list[Requirement], runner: Runner, region: str, spot: bool) -> 
         gpu = {"type": next(iter(asked.get(ACCELERATOR, [])), _DEFAULT_GPU), "count": count}
     if not (machine := sizing.machine_type(placement, runner, gpu)):
         return None
-    every_zone = [f"{region}-{letter}" for letter in "abcdf"]
     zones = [zone for zone in asked.get(ZONE, []) if zone.startswith(f"{region}-") and placement.allows(ZONE, zone)]
     shape = {"machineType": machine, "spot": spot, "zones": list(dict.fromkeys(zones)), "labels": labels, "gpu": gpu}
-    pool = Pool("", PoolSettings.model_validate(shape), labels, (), tuple(zones or every_zone))
+    pool = Pool("", PoolSettings.model_validate(shape), labels, (), tuple(zones) or possible_zones(region))
     if placement.why_not_by_labels(pool) or not (size := sizing.nodes_and_disk(pool, runner)):
         return None
-    return {"machineType": machine, "spot": spot} | size | shape
+    return {"machineType": machine, "spot": spot} | size | shape  # in the order in which they are printed
 
 
 def _means_spot(key: str, value: str) -> bool | None:

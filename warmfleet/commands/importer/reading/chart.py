@@ -43,7 +43,7 @@ def installation(release: Release, file: str, notes: Notes) -> Installation:
     has_config = bool(under_runners.get("config"))
     read = [each for each in older if each[0] in chart_keys.STILL_READ or release.reads_older_keys or not has_config]
     for runner in result.runners:
-        # `register` takes its flags and variables first, and the template only fills the gaps.
+        # `gitlab-runner register` takes its flags and variables first, and runners.config only fills the gaps.
         for source, path, value in given + read:
             if value not in EMPTY and _set(runner, path, value, overwrite=True) and has_config:
                 notes.left_out(f"runners.config: {path}", f"{source} overrides it.")

@@ -20,7 +20,7 @@ class Installation:
     settings: Table  # those of config.toml that are outside [[runners]]
     runners: list[Table]
     is_fragment: bool = False  # the file has no [[runners]] header
-    name: str = ""  # of the release
+    name: str = ""  # of the Helm release, if it has one
     namespace: Any = None  # where the chart puts jobs unless config.toml says otherwise, if the file tells
     replicas: int = 1
     manager: Table = field(default_factory=dict)  # the chart's values for the manager's own pod

@@ -1,6 +1,6 @@
 """Finding the gitlab-runner chart's values in YAML, whichever tool's file they are wrapped in.
 
-Flux, Argo CD, helmfile, Kustomize and their like all name a chart, and keep its values beside or below that name.
+Wrappers such as Flux, Argo CD, helmfile and Kustomize all name a chart, and keep its values beside or below that name.
 """
 
 import re
@@ -18,15 +18,16 @@ from warmfleet.errors import refuse
 
 MAX_OBJECTS = 1000
 _CHART = "gitlab-runner"
-_TELLING_KEYS = {"gitlabUrl", "runnerToken", "runnerRegistrationToken", "concurrent", "checkInterval"}
-_LOOKS_LIKE_VALUES = re.compile(rf"^(?:{'|'.join(_TELLING_KEYS)}|runners|{_CHART}):", re.MULTILINE)
+# These keys are typical of the chart's values, and rare in other YAML.
+_TYPICAL_KEYS = {"gitlabUrl", "runnerToken", "runnerRegistrationToken", "concurrent", "checkInterval"}
+_LOOKS_LIKE_VALUES = re.compile(rf"^(?:{'|'.join(_TYPICAL_KEYS)}|runners|{_CHART}):", re.MULTILINE)
 # These are the wrappers' names for the parts of a release. Where a wrapper has several of them, the first counts.
 _NAME, _CHART_NAME = ("object", "releaseName", "release_name", "name"), ("chart", "chart_ref", "name")
 _VERSION = ("targetRevision", "chart_version", "version")
 _NAMESPACE = ("destination.namespace", "targetNamespace", "release_namespace", "namespace")
 _VALUES = ("valuesObject", "values", "valuesInline", "valuesContent", "release_values", "values.yaml")
 _ELSEWHERE = re.compile(r"\w*values?_?(?:From|Files?)|fileParameters|postRenderers", re.IGNORECASE)
-_FEEDS_A_TEMPLATE = ("generators", "environments")
+_FEEDS_A_TEMPLATE = ("generators", "environments")  # Values under these keys are no release's own.
 
 
 @dataclass(frozen=True)
@@ -91,8 +92,8 @@ def _search(table: Table, around: Table, notes: Notes, *, is_top: bool = False) 
             notes.to_do(path, "was not read: it may add to these values.", fix)
     elif is_top:
         found = list(_in_values(table, "", notes))
-    elif isinstance(dig(table, "runners.config"), str) or len((_TELLING_KEYS | {"runners"}) & table.keys()) > 1:
-        # Under a key that we do not know, one telling key is not enough: it may be another program's.
+    elif isinstance(dig(table, "runners.config"), str) or len((_TYPICAL_KEYS | {"runners"}) & table.keys()) > 1:
+        # Under a key that we do not know, one typical key is not enough: it may be another program's.
         found = [Release(name, table)]
     yield from (replace(each, namespace=around["namespace"]) for each in found)
     for key, inner in table.items():
@@ -109,9 +110,11 @@ def _wrapped(table: Table, around: Table, name: str, notes: Notes) -> list[Relea
         steps = re.split(r"(?<!\\)\.|(?=\[\d{1,2}\])", str(override.get("name")))[:15]
         values = with_value(values, [step.replace("\\.", ".") for step in steps], override.get("value"))
     notes.learn_secrets(values)
-    if str(_first(around, _CHART_NAME)).rpartition("/")[2] != _CHART or not tables_in(values) or _CHART in values:
+    if not tables_in(values):
+        return []
+    if str(_first(around, _CHART_NAME)).rpartition("/")[2] != _CHART or _CHART in values:
         # The values at the top of a helmfile are for its templates, and belong to none of its releases.
-        return [] if "releases" in table or not tables_in(values) else list(_in_values(values, name, notes))
+        return [] if "releases" in table else list(_in_values(values, name, notes))
     pinned = re.fullmatch(r"v?0\.(\d{1,3})\.(?:\d+|x|\*)", str(_first(around, _VERSION)))
     return [Release(name, values, reads_older_keys=int(pinned[1]) < 53 if pinned else None)]
 
@@ -141,11 +144,12 @@ def _are_values(values: Any, key: str = "") -> bool:
     if not isinstance(values, dict):
         return False
     is_named = key == _CHART and values.keys() - {"install", "enabled"}
-    return bool(is_named or isinstance(values.get("runners"), dict) or _TELLING_KEYS & values.keys())
+    return bool(is_named or isinstance(values.get("runners"), dict) or _TYPICAL_KEYS & values.keys())
 
 
 def _own_gitlab(hosts: Any) -> str | None:
     """The GitLab chart points its runner at the GitLab that it installs."""
     domain, suffix = dig(hosts, "domain"), dig(hosts, "hostSuffix")
-    host = dig(hosts, "gitlab.name") or (domain and f"gitlab{f'-{suffix}' if suffix else ''}.{domain}")
+    usual = f"gitlab-{suffix}.{domain}" if suffix else f"gitlab.{domain}"
+    host = dig(hosts, "gitlab.name") or (usual if domain else None)
     return f"{'http' if dig(hosts, 'https') is False else 'https'}://{host}" if host else None

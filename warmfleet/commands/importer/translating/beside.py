@@ -24,10 +24,10 @@ def stack(sources: list[Installation], file: str, notes: Notes) -> Table:
     translating.keep_kubernetes_runners(sources, file, notes)
     sources = [source for source in sources if source.runners]
     count = sum(len(source.runners) for source in sources)
-    unheard = Notes(notes.secrets)  # these notes are about moving, so they are never printed
+    unprinted = Notes(notes.secrets)  # These notes are about moving the runners, so they do not apply.
     runners: Table = {}
     for number, source in enumerate(sources, 1):
-        source.settings = tidy(source.settings, "", unheard)
+        source.settings = tidy(source.settings, "", unprinted)
         unknown = PLACEHOLDER.lower() + (f"-{number}" if len(sources) > 1 else "")
         for entry in source.runners:
             mine = notes.about(entry["name"], among=count)
@@ -35,8 +35,8 @@ def stack(sources: list[Installation], file: str, notes: Notes) -> Table:
             labels = _labels(table_at(entry, "kubernetes.pod_labels"), own_names[id(entry)], notes)
             external = {"namespace": _namespace(entry["kubernetes"], source, unknown, mine), "labels": labels}
             runners[entry["name"]] = {"external": external, **_settings(entry, source, mine)}
-    _keep_telling_labels(runners, notes)
-    of_manager, _ = manager.settings(sources[0], unheard, gke=False)
+    _keep_needed_labels(runners, notes)
+    of_manager, _ = manager.settings(sources[0], unprinted, gke=False)
     return {
         "cluster": {"mode": "kubeconfig", "context": PLACEHOLDER},
         "deletionProtection": False,  # a destroy takes away nothing that the jobs need
@@ -103,7 +103,7 @@ def _labels(pod_labels: Table, name: object, notes: Notes) -> Table:
     }
 
 
-def _keep_telling_labels(runners: Table, notes: Notes) -> None:
+def _keep_needed_labels(runners: Table, notes: Notes) -> None:
     """A runner needs a label only if it shares its namespace, and then one that no other there has."""
     written = [dict(settings["external"]) for settings in runners.values()]
     for name, settings in runners.items():
@@ -114,10 +114,10 @@ def _keep_telling_labels(runners: Table, notes: Notes) -> None:
         kept = pod_labels if settings.get("podAntiAffinity") else {}
         if len(in_namespace) > 1:
             pairs = [*pod_labels.items(), *external["labels"].items()]
-            telling = [pair for pair in pairs if sum(pair in each.items() for each in in_namespace) == 1]
-            if not telling:
+            unique = [pair for pair in pairs if sum(pair in each.items() for each in in_namespace) == 1]
+            if not unique:
                 cause = "nothing tells its job pods from those of another runner in the same namespace."
                 fix = f'Add "ci-runner" = "{name}" to its [runners.kubernetes.pod_labels].'
                 notes.about(name, among=len(runners)).to_do("external.labels", cause, fix)
-            kept |= dict(telling[:1] or [("ci-runner", name)])
+            kept |= dict(unique[:1] or [("ci-runner", name)])
         external["labels"] = kept

@@ -11,7 +11,7 @@ from warmfleet.config import extra_config, overwrites, secrets, toml_keys, toml_
 from warmfleet.config.nested import Table, dig
 from warmfleet.config.toml_keys import KUBERNETES
 
-# git refuses to run if one of these is missing, so they stay or go together.
+# git refuses to run if one of these variables is missing, so they stay or go together.
 _GIT_CONFIG = re.compile(r"GIT_CONFIG_(?:COUNT|KEY_\d+|VALUE_\d+)")
 
 

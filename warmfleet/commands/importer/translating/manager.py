@@ -61,7 +61,7 @@ def _image(image: Any, notes: Notes) -> tuple[str | None, str | None]:
     if isinstance(image, dict):
         parts = (image.get("registry", "registry.gitlab.com"), image.get("image") or "gitlab-org/gitlab-runner")
         repository, tag = "/".join(str(part) for part in parts if part), str(image.get("tag") or "")
-    else:
+    else:  # The tag follows a colon after the last slash. An earlier colon is before a registry's port.
         repository, _, tag = re.sub(r":(?=[^/]*$)", " ", str(image or _UPSTREAM[0]), count=1).partition(" ")
     found = re.search(r"\bv?(\d+\.\d+\.\d+)", tag)
     version = found[1] if found and not problem_with(Manager, "version", found[1]) else None
@@ -94,7 +94,7 @@ def set_pause_image(image: str | None, images: Table, notes: Notes) -> None:
 
 
 def surroundings(sources: list[Installation], notes: Notes, *, gke: bool) -> Table:
-    """The manager's variables, hosts and cloud identity. It does all the old ones' work, so it gets what any had."""
+    """The manager's variables, hosts and cloud identity. It replaces all the old managers, so it gets theirs."""
     result: Table = {"env": {}, "hostAliases": [], "accountAnnotations": {}}
     for source in sources:
         mine = notes.about(source.name, among=len(sources))
@@ -127,7 +127,7 @@ def _variables(source: Installation, notes: Notes) -> Iterator[tuple[str, str]]:
             if secrets.unfit_for_manager(name, secret=True):
                 notes.to_do(path, "may be secret, and is left out.", "If it is not, add it to manager.env.")
             else:
-                cause = f"is not in this file, or may be secret.{f' {_NO_ROUTE}' if name in PROXIES else ''}"
+                cause = "is not in this file, or may be secret." + (f" {_NO_ROUTE}" if name in PROXIES else "")
                 notes.to_do(path, cause, f"Run: {secrets.SET}managerSecrets.{name}")
         elif value.startswith("/"):
             notes.to_do(path, "names a file that the new manager lacks.", "For a CA, set gitlabCa.")

@@ -55,7 +55,9 @@ def _tolerations(table: dict[str, str], path: str, notes: Notes) -> list[Any]:
         # Apart from the right form, people write "key=value:Effect" = "" and "key" = "value:Effect".
         taint, _, effect = written.partition(":")
         value, colon, last = after.rpartition(":")
-        taint, effect = f"{taint}={value}" if value and "=" not in taint else taint, (last or effect).strip()
+        effect = (last or effect).strip()
+        if value and "=" not in taint:
+            taint = f"{taint}={value}"
         if PLACEHOLDER in effect:
             notes.changed(path, "an effect is a placeholder, so that toleration now has all effects.")
             effect = ""
@@ -68,7 +70,7 @@ def _tolerations(table: dict[str, str], path: str, notes: Notes) -> list[Any]:
         if taint:
             result.append(f"{taint}:{effect}" if effect else taint)
         else:
-            result.append({"operator": "Exists"} | ({"effect": effect} if effect else {}))
+            result.append({"operator": "Exists", "effect": effect} if effect else {"operator": "Exists"})
     return result
 
 

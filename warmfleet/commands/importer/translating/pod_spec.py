@@ -49,7 +49,7 @@ def placement_of(spec: Table) -> Table:
     """The keys that place a pod, taken out of its spec and named as `[runners.kubernetes]` names them."""
     keys = {"nodeSelector": "node_selector", "tolerations": "node_tolerations", "affinity": "affinity"}
     table = {key: spec.pop(name) for name, key in keys.items() if spec.get(name)}
-    return table | ({"affinity": placement.respelt(table["affinity"], to_snake)} if "affinity" in table else {})
+    return {key: placement.respelt(value, to_snake) if key == "affinity" else value for key, value in table.items()}
 
 
 def resources_of(resources: Any, container: str, path: str, notes: Notes) -> Table:

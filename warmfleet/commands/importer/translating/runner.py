@@ -30,7 +30,7 @@ def settings(
     entry: Table, name: str, source: Installation, caches: cache.Caches, notes: Notes, *, gke: bool
 ) -> tuple[Table, str | None]:
     """The runner's settings and its pause image. The global settings of `source` must be tidy."""
-    # The name, address and executor have been read already. The other keys are `register`'s own records.
+    # The name, address and executor have been read already. `gitlab-runner register` wrote the others for itself.
     for key in ("name", "url", "executor", "id", "token_obtained_at", "token_expires_at"):
         entry.pop(key, None)
     if entry.pop("token", None):

@@ -13,7 +13,7 @@ from warmfleet.commands.importer.notes import Notes
 from warmfleet.commands.importer.reading import templates
 from warmfleet.config import toml_keys
 from warmfleet.config.extra_config import MAX_LENGTH
-from warmfleet.config.nested import Table
+from warmfleet.config.nested import Table, as_list
 from warmfleet.config.toml_keys import KUBERNETES
 from warmfleet.config.toml_schema import KEYS, RENAMED, TYPES
 from warmfleet.config.values import as_text
@@ -72,11 +72,12 @@ def _key(written: str, value: Any, path: str, notes: Notes) -> str | None:
         return key
     if is_empty(value):
         return None
-    home = next((table for table in ("", "runners", KUBERNETES) if written in KEYS[table]), None)
     if meant := nearest(written, KEYS[path].values(), 0.8):
         fix = f'If you meant "{meant}", correct it and import again.'
-    elif home is not None:
-        fix = f"If you want it, move it {f'under [{home}]' if home else 'to the top of config.toml'} and import again."
+    elif written in KEYS[""]:
+        fix = "If you want it, move it to the top of config.toml and import again."
+    elif home := next((table for table in ("runners", KUBERNETES) if written in KEYS[table]), None):
+        fix = f"If you want it, move it under [{home}] and import again."
     elif written in ("tags", "tag_list", "run_untagged", "locked"):
         fix = "Set it in GitLab, on the runner's page."
     else:
@@ -92,7 +93,7 @@ def _value(value: Any, path: str, kind: type, notes: Notes) -> Any:
     if kind is object:
         kind = type(value) if isinstance(value, dict | list | bool | int) else str
     if kind is list:
-        items = value if isinstance(value, list) else [] if is_empty(value) else [value]
+        items = [] if is_empty(value) else as_list(value)
         # A command is judged whole, because only the argument before a password may show what it is.
         if path.endswith((".command", ".entrypoint")) and _holds_secret(" ".join(map(str, items)), f"{path}[]", notes):
             return None
