@@ -11,7 +11,17 @@ from sandbox.shortcuts import shortcuts
 gc.set_threshold(100_000)  # Pulumi's SDKs make a great many objects that last, and sweeping them slows every test.
 
 # A worker takes one file at a time. These take the longest, so they start first, and the quick ones fill in at the end.
-LONGEST = ["test_handover.py", "test_handover_waits.py", "test_fleet_stacks.py", "test_status.py"]
+LONGEST = [
+    "test_fleet_lifecycle.py",
+    "test_fleet_stacks.py",
+    "test_handover.py",
+    "test_handover_waits.py",
+    "test_install.py",
+    "test_status.py",
+    "test_template.py",
+    "test_upgrade.py",
+    "test_watcher.py",
+]
 
 
 def pytest_collection_modifyitems(items):

@@ -43,6 +43,10 @@ def warmfleet(sandbox, *arguments):
     return done.returncode, " ".join(printed(done).split())
 
 
+def ended_jobs(fleet):
+    return [job for job in history.jobs(api.connect(None), fleet) if job.ended]
+
+
 def ours_in_their_namespace(sandbox):
     kinds = ("Role", "RoleBinding", "Deployment", "Pod", "ConfigMap", "Secret", "ServiceAccount", "NetworkPolicy")
     return {kind: found for kind in kinds if (found := sandbox.api.find(kind, "warmfleet/fleet", THEIRS))}
@@ -81,7 +85,8 @@ def test_the_example_warms_their_jobs_and_leaves_no_trace(examples, monkeypatch)
         assert warmfleet(sandbox, "boost", "helm", "--clear")[0] == 0
 
         finish(sandbox, job)
-        (recorded,) = wait_for(lambda: list(history.jobs(api.connect(None), fleet)), "the job to be on record")
+        # The watcher may have saved the job before it had a node, so only the record of its end is sure to be whole.
+        (recorded,) = wait_for(lambda: ended_jobs(fleet), "the job's end to be on record")
         assert (recorded.runner, recorded.pipeline, recorded.warm) == ("helm", "4711", True)
         report = json.loads(warmfleet(sandbox, "report", "--json")[1])["runners"]["helm"]
         assert (report["jobs"], report["warmStarts"]) == (1, 1)

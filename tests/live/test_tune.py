@@ -126,7 +126,8 @@ def test_the_replay_pays_for_about_as_many_node_hours_as_the_cluster(sandbox):
                 pods[job] = sandbox.start_job("default")["metadata"]["name"]
         seen.append(consolidated(sandbox, len(pods)))
 
-    lengths = [3600 * (ends - starts) - 150 for starts, ends in trace]  # a cold job too ends within its last hour
+    # Each job is a little short, so that it ends within its last hour even if it had to wait for a node.
+    lengths = [3600 * (ends - starts) - 150 for starts, ends in trace]
     up = replayed(sandbox.stack_file, [3600 * starts for starts, _ in trace], lengths).up
     expected = [int(((up[:, 0] <= moment) & (moment < up[:, 1])).sum()) for moment in np.add(hours, 0.5) * 3600]
     print(f"Node-hours: {sum(seen)} on the cluster, {sum(expected)} in the replay.")
