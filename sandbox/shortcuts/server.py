@@ -12,6 +12,7 @@ import os
 import runpy
 import socket
 import sys
+import tempfile
 import threading
 import traceback
 from socketserver import BaseRequestHandler, ForkingMixIn, UnixStreamServer
@@ -46,6 +47,7 @@ class _Command(BaseRequestHandler):
         arguments, variables, folder = marshal.load(self.request.makefile("rb"))
         os.environ.clear()
         os.environ.update(variables)
+        tempfile.tempdir = None  # The server has its own in memory, but a command's files belong in the sandbox.
         os.chdir(folder)
         threading.Thread(target=_end_with, args=[self.request], daemon=True).start()
         status = _python(arguments)
