@@ -52,15 +52,22 @@ def commands(runners: int, runs: int) -> Iterator[Row]:
 def deploy(runners: int, runs: int) -> Iterator[Row]:
     """A fleet's life in the sandbox."""
     with Sandbox(stacks.stack(runners)) as sandbox:
+        del sandbox.env["PULUMI_SKIP_CHECKPOINTS"]
+        yield _first_up(sandbox, "saving the state at each step")
+    with Sandbox(stacks.stack(runners)) as sandbox:
         yield from _previews(sandbox, "first", runs)
-        up = cost([*PULUMI, "up", "--yes", "--skip-preview"], sandbox.folder, sandbox.env)
-        yield "`pulumi up`, first", up, f"{len(sandbox.resources())} resources; one run"
+        yield _first_up(sandbox, "saving the state once")
         sandbox.cluster.autoscaler.paused = True  # the stand-in would share the machine with what is timed
         yield from _previews(sandbox, "no change", runs, "--expect-no-changes")
         yield "`warmfleet status`", _typical(["warmfleet", "status"], sandbox.folder, sandbox.env, runs), ""
 
         command, env, cwd = scaler.deployed(sandbox)
         yield "Scaler, one run", _typical(command, cwd, env, runs), ""
+
+
+def _first_up(sandbox: Sandbox, how: str) -> Row:
+    up = cost([*PULUMI, "up", "--yes", "--skip-preview"], sandbox.folder, sandbox.env)
+    return f"`pulumi up`, first, {how}", up, f"{len(sandbox.resources())} resources; one run"
 
 
 def _programs(sandbox: Sandbox) -> dict[str, str]:

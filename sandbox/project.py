@@ -77,6 +77,8 @@ def environment(home: Path, cluster: Cluster, venv: Path, own_venv: Path) -> dic
         "PULUMI_HOME": str(plugins.parent),
         "PULUMI_BACKEND_URL": f"file://{home / 'state'}",
         "PULUMI_CONFIG_PASSPHRASE": PASSPHRASE,
+        # The state is thrown away, and saving all of it at each step would be most of a large fleet's first `up`.
+        "PULUMI_SKIP_CHECKPOINTS": "true",
         "PULUMI_SKIP_UPDATE_CHECK": "true",
         "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
         "PIP_DISABLE_PIP_VERSION_CHECK": "true",

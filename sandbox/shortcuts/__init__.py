@@ -1,8 +1,7 @@
 """Shortcuts for a process that runs `pulumi` a great many times, as the tests do.
 
 Much of a test goes on work that comes out the same each time: starting a control plane, importing Pulumi's SDKs, and
-asking pip what is installed. Here that is done once. The engine also saves the state at the end of a run only.
-The engine, the providers and the program still take every step.
+asking pip what is installed. Here that is done once. The engine, the providers and the program still take every step.
 """
 
 import shlex
@@ -43,7 +42,7 @@ def shortcuts() -> Iterator[None]:
         plane.mkdir()
         try:
             Sandbox.quick_venv = _forking_venv(venv, cleanup)
-            Sandbox.quick_env = _GO_SETTINGS | {"PULUMI_SKIP_CHECKPOINTS": "true"}
+            Sandbox.quick_env = _GO_SETTINGS
             Cluster.spare_planes = [ControlPlane(plane, cleanup, _GO_SETTINGS)]
             yield
         finally:
