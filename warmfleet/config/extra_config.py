@@ -136,7 +136,7 @@ def _values(value: object, path: str, depth: int = 0) -> Iterator[tuple[str, obj
 
 def _value_problems(path: str, value: object) -> Iterator[Problem]:
     table, _, key = path.rpartition(".")
-    kind = toml_keys.TYPES.get(path) or toml_keys.TYPES.get(f"{table}.*")
+    kind = toml_keys.type_of(path)
     inner = toml_keys.CLOSED_TABLES.get(table, ())
     if not kind and (match := nearest(key, inner, 0.85)) and not key.endswith("[]"):
         yield Problem(path, "is not a runner setting.", f'Did you mean "{match}"?')

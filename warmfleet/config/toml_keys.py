@@ -218,3 +218,8 @@ FROM_SECRETS = {f"runners.cache.{store}.{field}" for store, fields in CACHE_KEYS
 CREDENTIALS = {path.lower() for path in FROM_SECRETS if not path.endswith("AccountName")}
 # Each `Type` of cache, with the table that holds its settings.
 CACHE_TABLES = {"gcs": "gcs", "gcsv2": "gcs", "s3": "s3", "s3v2": "s3", "azure": "azure"}
+
+
+def type_of(path: str) -> type | None:
+    """The type of the setting at a dotted path, which may end in any key of a map. None if it is not known."""
+    return TYPES.get(path) or TYPES.get(f"{path.rpartition('.')[0]}.*")

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from warmfleet.config.placement import LabelSelector, PodAffinity, PodTerm
+from warmfleet.config.placement import REQUIRED, LabelSelector, PodAffinity, PodTerm
 from warmfleet.fleet import external
 from warmfleet.fleet.model import Runner
-from warmfleet.fleet.names import RUNNER_LABEL
+from warmfleet.fleet.names import RUNNER_LABEL, RUNNER_NAME_LABEL
 from warmfleet.fleet.node_labels import HOSTNAME, ZONE
 from warmfleet.fleet.placement import meets
 
@@ -20,7 +20,7 @@ _OF_EVERY_JOB = (
 
 def one_job_per(anti: PodAffinity | None, runner: str, pod_labels: Mapping[str, str], namespace: str) -> str | None:
     """The label of a zone or of a node, if no two of the runner's jobs can be in the same one."""
-    labels = dict.fromkeys(_OF_EVERY_JOB, "(generated)") | {"manager.runner.gitlab.com/name": runner, **pod_labels}
+    labels = dict.fromkeys(_OF_EVERY_JOB, "(generated)") | {RUNNER_NAME_LABEL: runner, **pod_labels}
     terms = anti.required_during_scheduling_ignored_during_execution if anti else []
     keys = {term.topology_key for term in terms if _selects_its_own(term, labels, namespace)}
     return next((key for key in (ZONE, HOSTNAME) if key in keys), None)
@@ -34,7 +34,7 @@ def of_pause_pods(runner: Runner) -> dict[str, object] | None:
     terms = [term]
     if theirs := runner.settings.external:
         terms.append(term | {"namespaces": [theirs.namespace], "labelSelector": external.jobs_selector(theirs)})
-    return {"requiredDuringSchedulingIgnoredDuringExecution": terms}
+    return {REQUIRED: terms}
 
 
 def _selects_its_own(term: PodTerm, labels: Mapping[str, str], namespace: str) -> bool:

@@ -8,6 +8,7 @@ POOL_LABEL = "warmfleet/pool"
 REVISION_LABEL = "warmfleet/pool-revision"
 RUNNER_LABEL = "warmfleet/runner"
 ROLE_LABEL = "warmfleet/role"  # job, pause, or the name of one of our own programs
+RUNNER_NAME_LABEL = "manager.runner.gitlab.com/name"  # GitLab Runner gives it to each job pod
 POD_SECURITY_LABEL = "pod-security.kubernetes.io/enforce"
 NAT_ANNOTATION = "warmfleet/nat"  # on the manager's namespace
 JOBS_ANNOTATION = "warmfleet/jobs"  # on an external runner's pause namespace: the API path that lists its job pods

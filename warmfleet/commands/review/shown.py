@@ -5,9 +5,10 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from warmfleet.config import toml_keys
+from warmfleet.config.placement import PLACEMENT_KEYS
 from warmfleet.errors import Problem
 
-_PLACEMENT = "nodeSelector|tolerations|nodeAffinity"
+_PLACEMENT = "|".join(PLACEMENT_KEYS)
 # Settings whose values have a checked form, such as a name, a size or a time. Each stands for all that is under it.
 _SETTINGS = re.compile(
     r"(?:gcp:(?:project|region|zone)|gitlabUrl|deletionProtection|fleetId|cluster|pools|alerts|images|acceptWarnings"
@@ -39,8 +40,7 @@ def may_show(path: str) -> bool:
     if not in_toml:
         return bool(_SETTINGS.match(path))
     key = re.sub(r"\[\d+\]", "[]", key if owner == "manager" else f"runners.{key}")
-    kind = toml_keys.TYPES.get(key) or toml_keys.TYPES.get(f"{key.rpartition('.')[0]}.*")
-    return kind in (int, bool) or bool(_TOML.fullmatch(key))
+    return toml_keys.type_of(key) in (int, bool) or bool(_TOML.fullmatch(key))
 
 
 def words(text: str) -> set[str]:

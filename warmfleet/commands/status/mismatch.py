@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from warmfleet.commands.status.snapshot import Snapshot
-from warmfleet.config.placement import Requirement, Taint, Toleration
+from warmfleet.config.placement import REQUIRED, Requirement, Taint, Toleration
 from warmfleet.errors import Problem
 from warmfleet.fleet import names
 from warmfleet.incluster.fit import meets
@@ -144,7 +144,7 @@ def _why_not(pod: Json, node: Json) -> str:
 
 
 def _terms(pod: Json) -> list[Json]:
-    required = _settings(pod)["nodeAffinity"].get("requiredDuringSchedulingIgnoredDuringExecution", {})
+    required = _settings(pod)["nodeAffinity"].get(REQUIRED, {})
     return list(required.get("nodeSelectorTerms", ()))
 
 

@@ -7,6 +7,7 @@ from datetime import datetime
 from warmfleet.commands.status import counts
 from warmfleet.commands.status.gitlab import Contact
 from warmfleet.commands.status.snapshot import Snapshot
+from warmfleet.config.placement import PREFERRED
 from warmfleet.fleet import node_labels
 from warmfleet.fleet.names import POOL_LABEL
 from warmfleet.live import objects
@@ -132,7 +133,7 @@ def _fell_back(pod: Json, node: Json) -> bool:
     affinity = pod["spec"].get("affinity", {}).get("nodeAffinity", {})
     choices = [
         (preference["weight"], rule)
-        for preference in affinity.get("preferredDuringSchedulingIgnoredDuringExecution", [])
+        for preference in affinity.get(PREFERRED, [])
         for rule in preference["preference"].get("matchExpressions", [])
         if rule["key"] in _CHOOSE_SPOT and rule["operator"] in ("In", "Exists")
     ]

@@ -10,10 +10,10 @@ from warmfleet.config.messages import problem_with
 from warmfleet.config.nested import Table, table_at
 from warmfleet.config.placement import PLACEMENT_KEYS, Placed
 from warmfleet.config.toml_keys import KUBERNETES
+from warmfleet.fleet.names import RUNNER_NAME_LABEL
 
 # Besides the requests and limits, these are the keys of `[runners.kubernetes]` that bear on a slot.
 _OF_A_SLOT = ("node_selector", "node_tolerations", "affinity", "runtime_class_name", "autoscaler")
-_NAME_LABEL = "manager.runner.gitlab.com/name"  # GitLab Runner gives it to each job pod
 
 
 def stack(sources: list[Installation], file: str, notes: Notes) -> Table:
@@ -97,7 +97,7 @@ def _labels(pod_labels: Table, name: object, notes: Notes) -> Table:
     """The labels that every job pod of the runner has."""
     return {
         key: value
-        for key, value in ({_NAME_LABEL: name} | pod_labels).items()
+        for key, value in ({RUNNER_NAME_LABEL: name} | pod_labels).items()
         if isinstance(value, str) and is_literal(f"{key}={value}", notes)
         if value and not problem_with(Placed, "nodeSelector", {key: value})
     }
@@ -109,7 +109,7 @@ def _keep_needed_labels(runners: Table, notes: Notes) -> None:
     for name, settings in runners.items():
         external = settings["external"]
         in_namespace = [each["labels"] for each in written if each["namespace"] == external["namespace"]]
-        pod_labels = {key: value for key, value in external["labels"].items() if key != _NAME_LABEL}
+        pod_labels = {key: value for key, value in external["labels"].items() if key != RUNNER_NAME_LABEL}
         # The stack can tell whether an anti-affinity is about the runner's own jobs only if it knows their labels.
         kept = pod_labels if settings.get("podAntiAffinity") else {}
         if len(in_namespace) > 1:
