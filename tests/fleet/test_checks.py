@@ -105,6 +105,14 @@ def test_an_error_gives_the_place_the_figures_and_the_way_out():
             'Did you mean "cloud.google.com/gke-spot"?',
         ),
         ({"cluster": {"mode": "attach", "name": "c"}, "runners": {"a": {"nodeSelector": {"a": 1}}}}, "none of this"),
+        (
+            {
+                "cluster": {"mode": "attach", "name": "c"},
+                "manager": INFRA,
+                "runners": {"a": {"pools": ["standard", "spot"]}},
+            },
+            'a.pools: names the pool "standard"',
+        ),
     ],
 )
 def test_what_may_be_meant_is_a_warning(settings, message):

@@ -66,7 +66,7 @@ class Warn(Code):
     ONE_MINUTE_PERIOD = "A period covers single minutes."
     ORDER_NOT_KEPT = "The autoscaler grows a cheaper pool than the one that a runner prefers."
     OTHER_NODES_ONLY = "A runner can reach none of this stack's pools, only other nodes of the cluster."
-    POOL_RULED_OUT = "A runner's placement allows a pool that its jobs cannot use, or rules out one that it names."
+    POOL_RULED_OUT = "A runner names a pool that its jobs cannot use, or its placement allows such a pool."
     POOLS_OVERBOOKED = "The runners that share some pools may start more jobs between them than those hold."
     PRIVATE_ENDPOINT = "Pulumi must run inside a VPC that only this stack creates."
     PRIVILEGED_MAY_SHARE = "A privileged runner may share nodes with others, or does until a retired runner is gone."

@@ -10,6 +10,8 @@ from warmfleet.fleet.capacity import packing
 from warmfleet.fleet.model import Fleet, Runner
 
 _ONE_ARCHITECTURE = "A runner has one helper image. Make a runner for each architecture."
+_NO_DEFAULT = 'has no placement, and there is no pool "spot" or "on-demand" to use by default.'
+_NO_STANDARD = 'names the pool "standard", which is made only for a manager that has no other place.'
 # GKE refuses a pod that selects both a ComputeClass and one of these.
 _CHOSEN_BY_A_CLASS = {node_labels.SPOT, node_labels.FAMILY, node_labels.INSTANCE_TYPE}
 
@@ -27,12 +29,13 @@ def problems(fleet: Fleet, runner: Runner) -> Iterator[Problem]:
         if not runner.settings.external:  # only our own manager is limited to one helper image
             yield from _named_architectures(runner, path)
         return
+    choose = f"Name its pools, from: {', '.join(fleet.pools)}."
+    lacks_standard = "standard" in runner.settings.pools and "standard" not in fleet.pools
     if not runner.named_pools and not runner.settings.has_own_placement:
-        cause = 'has no placement, and there is no pool "spot" or "on-demand" to use by default.'
-        if "standard" in runner.settings.pools:
-            cause = 'names the pool "standard", which is made only for a manager that has no other place.'
-        yield Error.NO_POOL.at(path, cause, f"Name its pools, from: {', '.join(fleet.pools)}.")
+        yield Error.NO_POOL.at(path, _NO_STANDARD if lacks_standard else _NO_DEFAULT, choose)
         return
+    if lacks_standard:
+        yield Warn.POOL_RULED_OUT.at(f"{path}.pools", _NO_STANDARD, choose)
     reachable = {pool.name for pool in runner.reachable}
     out = [fleet.pools[name] for name in runner.named_pools or fleet.pools if name not in reachable]
     reasons = "".join(f'"{pool.name}": {runner.placement.why_not(pool)}.\n' for pool in out)
