@@ -148,7 +148,8 @@ def test_their_jobs_on_our_pools_outlive_a_new_pool_a_removal_and_a_destroy():
             edited["warmfleet:runners"] = {"own": {"pools": ["spot"]}}
             edited["warmfleet:gitlabUrl"] = "https://gitlab.example.com"
         under_a_job("up")
-        assert not [node for node in sandbox.api.find("Node") if node["spec"].get("unschedulable")]
+        # The autoscaler cordons an empty node for a moment as it removes it. Any other cordon would last.
+        wait_for(lambda: not any(node["spec"].get("unschedulable") for node in sandbox.api.find("Node")), "no cordon")
         assert ours_in_their_namespace(sandbox) == {}
 
         # In a mixed stack, the same values still lead to the pool.

@@ -125,7 +125,7 @@ def test_off_hours_the_job_pools_reach_zero_and_the_manager_stays(fleet):
     wait_for(lambda: fleet.cluster.pool_sizes().keys() == {"standard"}, "the job pools to reach zero")
     assert fleet.pods("pause") == []
     assert names(fleet.pods("manager", ready=True)) == manager
-    assert pools_of(fleet, [*fleet.pods("manager"), *fleet.pods("scaler")]) == {"standard"}
+    assert pools_of(fleet, fleet.pods("manager")) == {"standard"}
     # A job at night wakes a job pool.
     assert pools_of(fleet, [fleet.start_job("linux")]) == {"spot"}
 

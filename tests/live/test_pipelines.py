@@ -92,7 +92,11 @@ def test_a_pause_pod_whose_image_cannot_be_pulled_holds_its_slot_all_the_same(fl
 
 
 def test_every_image_can_come_from_a_mirror(fleet):
-    pods = [fleet.pods(role)[0] for role in ("manager", "scaler", "token-check", "pause")] + [fleet.job_pod("linux")]
+    # This reads templates, since the pod of a finished Job goes when its node is scaled down.
+    owners = [each for kind in ("Deployment", "Job") for each in fleet.api.find(kind, "warmfleet/fleet")]
+    roles = {each["metadata"]["labels"]["warmfleet/role"] for each in owners}
+    assert roles >= {"manager", "watcher", "scaler", "token-check", "pause"}
+    pods = [each["spec"]["template"] for each in owners] + [fleet.job_pod("linux")]
     assert {image.partition("/")[0] for pod in pods for image in images(pod)} == {MIRROR}
 
 

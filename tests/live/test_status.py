@@ -21,6 +21,7 @@ def deployed(start_sandbox, examples):
     runners = config["warmfleet:runners"]
     runners["linux"]["warm"] = {"policies": [policy(2)], "prepull": [MISSING_IMAGE]}
     runners["other"] = {"pools": ["spot", "fallback"], "warm": {"policies": [policy(1)]}}
+    config["warmfleet:pools"]["fallback"]["maxNodes"] = 1  # One node has room for all the slots and a job.
     config["warmfleet:jobSecrets"] = {"linux": {"API_KEY": secret("made-up")}}
     running = start_sandbox(config)
     running.up()
@@ -121,7 +122,7 @@ def test_the_managers_log_is_read_through_the_api_server(sandbox):
         log.unlink()
 
 
-def test_a_spot_stockout_shows_as_waiting_and_then_as_fallen_back(sandbox):
+def test_a_spot_stockout_shows_as_waiting_and_then_as_fallen_back_to_a_full_pool(sandbox):
     cluster = sandbox.cluster
     cluster.autoscaler.spot_in_stock = False
     cluster.kubelet.unpullable.add(MISSING_IMAGE)
@@ -131,6 +132,7 @@ def test_a_spot_stockout_shows_as_waiting_and_then_as_fallen_back(sandbox):
     text = page(sandbox)
     assert re.search(r"0 running, 1 pending.* 1 waiting for \d+ s: 0/\d nodes are available: .*untolerated taint", text)
     assert "0 ready of 2 slots wanted" in text
+    assert "fallback: 0 of 1" in text and "fallback: 0 of 1, at maxNodes" not in text
 
     cluster.autoscaler.paused = False
     report = until(sandbox, lambda report: (slots(report)["ready"], slots(report, "other")["ready"]) == (2, 1))
@@ -138,6 +140,7 @@ def test_a_spot_stockout_shows_as_waiting_and_then_as_fallen_back(sandbox):
     text = page(sandbox)
     assert f"2 fell back to on-demand nodes cannot prepull {MISSING_IMAGE}: ImagePullBackOff" in text
     assert "fallback (on-demand): 1 running job, 2 warm slots" in text
+    assert "fallback: 1 of 1, at maxNodes" in text
 
 
 def test_a_job_that_cannot_pull_its_image_says_so(sandbox):
@@ -172,7 +175,7 @@ def test_a_missing_object_that_jobs_need_is_unhealthy(sandbox, kind, name, runne
         sandbox.api.create(saved | {"metadata": saved["metadata"] | {"resourceVersion": None, "uid": None}})
 
 
-def test_volumes_that_nobody_made_and_a_failed_deploy_are_unhealthy_and_a_full_pool_is_named(sandbox):
+def test_volumes_that_nobody_made_and_a_failed_deploy_are_unhealthy(sandbox):
     before = sandbox.stack_file.read_text()
     kinds = {"pvc": "PersistentVolumeClaim", "secret": "Secret", "config_map": "ConfigMap"}
     volume = '[[runners.kubernetes.volumes.{0}]]\nname = "their-{1}"\nmount_path = "/{1}"\n'
@@ -180,7 +183,6 @@ def test_volumes_that_nobody_made_and_a_failed_deploy_are_unhealthy_and_a_full_p
         config["warmfleet:runners"]["linux"]["extraConfig"] = "".join(
             volume.format(k, v.lower()) for k, v in kinds.items()
         )
-        config["warmfleet:pools"]["standard"]["maxNodes"] = len(sandbox.api.find("Node", "warmfleet/pool=standard"))
     sandbox.up()
     with sandbox.edit() as config:
         config["warmfleet:runnerTokens"]["linux"] = secret("glrt-sandbox-revoked-token")
@@ -188,7 +190,6 @@ def test_volumes_that_nobody_made_and_a_failed_deploy_are_unhealthy_and_a_full_p
     text = page(sandbox, healthy=False)
     assert [kind for kind in kinds.values() if f'linux: {kind} "their-{kind.lower()}" in' not in text] == []
     assert 'at the token check, so the manager still has its old settings. runner "linux": GitLab refused' in text
-    assert re.search(r"standard: (\d) of \1, at maxNodes", text)
 
     sandbox.stack_file.write_text(before)
     sandbox.up()
