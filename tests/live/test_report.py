@@ -1,11 +1,13 @@
 """`start-jobs` and `warmfleet report`, as a user runs them in the sandbox's shell."""
 
 import json
+import time
 
 import pytest
 
 from sandbox import policy, wait_for
 from tests.live.observe import ON_GKE, names, printed
+from tests.live.watcher import lease, stopped_watcher
 
 pytestmark = pytest.mark.sandbox
 
@@ -31,7 +33,7 @@ def test_the_report_has_the_jobs_that_were_started_through_a_restart_and_a_deplo
 
     def report(**jobs):
         """The report, once it has so many jobs of each runner and every one has ended."""
-        ended = fleet.api.find("Lease", "warmfleet/role=watcher")[0]["spec"]["renewTime"][:19]
+        ended = lease(fleet)["spec"]["renewTime"][:19]
 
         def current():
             found = json.loads(fleet.run("warmfleet", "report", "--json").stdout)
@@ -73,7 +75,11 @@ def test_the_report_has_the_jobs_that_were_started_through_a_restart_and_a_deplo
     assert later["runners"]["warm"]["warmStarts"] == 4
     assert later["runners"]["cold"] | {"seenHours": 0} == cold | {"seenHours": 0, "removed": True}
     assert later["costs"]["projects"]["team/played"] == pytest.approx(played, abs=1e-5)
-    assert len(later["gaps"]) > len(first["gaps"])
+
+    # The history has whole seconds, so a deploy's quick handover may leave no gap. A longer stop must.
+    with stopped_watcher(fleet):
+        time.sleep(1)
+    assert len(report(warm=4, cold=2)["gaps"]) > len(later["gaps"])
 
     page = fleet.run("warmfleet", "report", "--days", "1").stdout
     assert max(map(len, page.splitlines())) <= 80

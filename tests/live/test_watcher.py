@@ -1,9 +1,9 @@
 """A deployed watcher with the real scheduler: its history, its forecast, and `warmfleet boost`."""
 
 import json
+import re
 import sys
 from collections import Counter
-from contextlib import contextmanager
 
 import pytest
 
@@ -11,6 +11,7 @@ from sandbox import ApiError, policy, wait_for
 from sandbox.job_pod import Job
 from sandbox.pipelines import until_warm
 from tests.live.observe import ON_GKE, changes, names, printed, slots
+from tests.live.watcher import holder, lease, stopped_watcher
 from warmfleet.incluster import claims
 from warmfleet.live import api, history
 
@@ -43,14 +44,6 @@ def fleet(deployed, monkeypatch):
     deployed.finish_jobs()
 
 
-def lease(fleet):
-    return next(iter(fleet.api.find("Lease", "warmfleet/role=watcher")), {})
-
-
-def holder(fleet):
-    return lease(fleet).get("spec", {}).get("holderIdentity")
-
-
 def warmfleet(fleet, *arguments):
     done = fleet.run(sys.executable, "-m", "warmfleet", *arguments, check=False)
     assert "Traceback" not in printed(done), printed(done)
@@ -59,16 +52,6 @@ def warmfleet(fleet, *arguments):
 
 def recorded(fleet, project):
     return {job.name: job for job in history.jobs(api.connect(None), fleet.namespace()) if job.project == project}
-
-
-@contextmanager
-def stopped_watcher(fleet):
-    fleet.api.patch("Deployment", "watcher", {"spec": {"replicas": 0}}, fleet.namespace())
-    try:
-        wait_for(lambda: not holder(fleet), "the watcher to let go")
-        yield
-    finally:
-        fleet.api.patch("Deployment", "watcher", {"spec": {"replicas": 1}}, fleet.namespace())
 
 
 def test_a_boost_warms_jobs_frees_whole_nodes_and_is_on_record(fleet):
@@ -109,9 +92,10 @@ def test_a_boost_needs_no_watcher_shows_in_status_and_ends_by_itself(fleet):
         assert slots(fleet, "fixed") == 6
         status, out = warmfleet(fleet, "status")
         assert status == 1
-        assert "a boost asks for 6 boosted to at least 6 for 59 min more" in out
+        # The API server's clock has whole seconds, so none may have passed.
+        assert re.search(r"a boost asks for 6 boosted to at least 6 for (59|60) min more", out)
         assert "watcher: is stopped" in out
-        warmfleet(fleet, "boost", "fixed", "5", "--for", "2s")
+        warmfleet(fleet, "boost", "fixed", "5", "--for", "6s")
         assert slots(fleet, "fixed") == 5
     fleet.wait_for_slots("fixed", 0)
     report = json.loads(warmfleet(fleet, "status", "--json")[1])
