@@ -2,6 +2,7 @@
 
 import base64
 import logging
+import secrets
 import ssl
 import subprocess
 import tempfile
@@ -77,6 +78,20 @@ class Cluster:
     def wait_for_node(self, pod: Json) -> Json:
         """The pod's node, once it has one."""
         return wait_for(lambda: self.node_of(pod), f"pod {pod['metadata']['name']} to be bound")
+
+    def wait_for_scheduler(self) -> None:
+        """Return once the scheduler knows of every change to the nodes so far.
+
+        It hears of those changes in order, so it has caught up when it binds a pod to a node that is added last.
+        """
+        name = f"probe-{secrets.token_hex(3)}"
+        self.add_node(name, {name: "true"}, [f"{name}=true:NoSchedule"])
+        containers = [{"name": "probe", "image": "pause"}]
+        spec = {"containers": containers, "nodeSelector": {name: "true"}, "tolerations": [{"operator": "Exists"}]}
+        pod = {"kind": "Pod", "metadata": {"name": name, "namespace": "default"}, "spec": spec}
+        self.wait_for_node(self.api.create(pod))
+        self.api.delete("Pod", name, "default", now=True)
+        self.api.delete("Node", name)
 
     def pool_sizes(self) -> Counter[str]:
         """How many nodes each pool has, by the pool's name in the stack."""

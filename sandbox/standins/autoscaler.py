@@ -14,6 +14,8 @@ from .nodes import POOL_LABEL, pool_node
 
 # The cluster autoscaler adds no node for a pod below this priority.
 _EXPENDABLE_BELOW = -10
+# The scheduler may still bind a pod to a node that has just been cordoned. The cluster autoscaler allows it 5 s.
+_CORDON_SECONDS = 2
 _CLASS_LABEL = "cloud.google.com/compute-class"
 
 
@@ -54,7 +56,7 @@ class Autoscaler:
         self.boot_seconds = 0.0
         """How long a node that is added for a pod takes to join."""
         self.idle_seconds = 2.0
-        """How long a node stays empty before it goes."""
+        """How long a node stays empty before it is cordoned for removal."""
         self.drain_seconds = 2.0
         """How long the drain of a pool honours disruption budgets. GKE gives up after an hour."""
         self._api, self._record, self._pods, self._kubelet_port = api, record, pods, kubelet_port
@@ -62,7 +64,7 @@ class Autoscaler:
         self._pools: dict[str, _Pool] = {}
         self._booting: list[tuple[float, Json]] = []
         self._empty_since: dict[str, float] = {}
-        self._cordoned: set[str] = set()
+        self._removing: dict[str, float] = {}  # when each idle node that has been cordoned may go
         self._draining: dict[str, float] = {}  # when each node's drain gives up on disruption budgets
         self._deleted: set[str] = set()
         self._stepping = threading.Lock()
@@ -189,16 +191,17 @@ class Autoscaler:
         joined = [room for room in rooms.values() if "uid" in room.node["metadata"]]
         self._empty_since = {room.name: self._empty_since.get(room.name, now) for room in joined if not room.pods}
         for name, pool in self._pools.items():
-            members = [room.name for room in joined if _pool_of(room.node) == name]
+            members = [room.name for room in joined if _pool_of(room.node) == name and room.name not in self._removing]
             idle = [node for node in members if now - self._empty_since.get(node, now) > self.idle_seconds]
             for node in idle[: max(0, len(members) - pool.limit("Min"))]:
                 self._cordon(node)
-                self._cordoned.add(node)
+                self._removing[node] = time.monotonic() + _CORDON_SECONDS
 
     def _finish_removals(self, rooms: dict[str, Room]) -> None:
-        """A node goes one step after it is cordoned, unless the scheduler bound a pod to it meanwhile."""
-        while self._cordoned:
-            if not (room := rooms.get(self._cordoned.pop())):
+        """An idle node goes a while after it is cordoned, unless the scheduler bound a pod to it meanwhile."""
+        for node in [node for node, due in self._removing.items() if due <= time.monotonic()]:
+            del self._removing[node]
+            if not (room := rooms.get(node)):
                 continue
             if not room.pods:
                 self._remove(rooms.pop(room.name).name)

@@ -57,6 +57,7 @@ def empty_the_job_pools(sandbox):
     sandbox.finish_jobs()
     for name in names(sandbox.api.find("Node", "ci=true")):
         sandbox.api.delete("Node", name)
+    sandbox.cluster.wait_for_scheduler()  # Until then, it may bind a pod to a node that has gone.
     for pod in sandbox.pods("pause"):
         sandbox.api.delete("Pod", pod["metadata"]["name"], pod["metadata"]["namespace"], now=True)
 

@@ -72,6 +72,7 @@ def test_given_room_in_both_pools_a_job_and_a_pause_pod_prefer_spot(fleet):
     for name, labels in {"roomy-spot": {"cloud.google.com/gke-spot": "true"}, "roomier-on-demand": {}}.items():
         room = {"cpu": "8" if labels else "64"}
         fleet.cluster.add_node(name, {"ci": "true", **labels}, ["preemptible=true:NoSchedule"], room)
+    fleet.cluster.wait_for_scheduler()
     assert pools_of(fleet, fleet.pods("pause")) == {"spot"}
     evicted = fleet.pods("pause")[0]
     fleet.api.evict(evicted)

@@ -261,9 +261,7 @@ def cases(cluster):
 
     for node in nodes.values():
         api.create(node)
-    # The scheduler hears of nodes in order, so once it binds to the last one it knows them all.
-    cluster.add_node("last", {"trial": "last"})
-    cluster.wait_for_node(api.create(pod_for("last", "last", {"containers": [PAUSE]})))
+    cluster.wait_for_scheduler()
     for pod in pods:
         last = api.create(pod)["metadata"]["name"]
     wait_for(lambda: is_decided(api.get("Pod", last, "default")), "the scheduler to catch up", timeout=300)

@@ -1,6 +1,7 @@
 """The stand-ins around a real control plane, with no Pulumi."""
 
 import fcntl
+import time
 
 import pytest
 
@@ -79,15 +80,33 @@ def test_a_pool_starts_in_each_zone_shrinks_to_its_minimum_follows_updates_and_g
     wait_for(lambda: not pool_nodes(cluster, "life"))
 
 
-def test_pools_grow_spot_first_and_within_their_limits_but_not_for_an_expendable_pod(cluster):
+def test_pools_grow_spot_first_and_within_their_limits(cluster):
     for name in ("dear", "spot"):
         send_pool(cluster, name, machineType="e2-standard-4", spot=name == "spot", labels={"grow": "true"})
-    cluster.api.create({"kind": "PriorityClass", "metadata": {"name": "expendable"}, "value": -11})
     big, where = {"resources": {"requests": {"cpu": "3"}}}, {"grow": "true"}
-    expendable = start_pod(cluster, "expendable", big, nodeSelector=where, priorityClassName="expendable")
     nodes = [cluster.wait_for_node(start_pod(cluster, f"big-{index}", big, nodeSelector=where)) for index in range(3)]
     assert [node["metadata"]["labels"]["cloud.google.com/gke-nodepool"] for node in nodes] == ["spot", "spot", "dear"]
-    assert cluster.node_of(expendable) is None
+
+
+def test_a_pool_grows_for_a_pod_of_priority_minus_ten_but_not_for_a_lower_one(cluster):
+    # Each pod has a pool of its own, since an expendable pod may take a node that was added for another.
+    for name, priority in {"expendable": -11, "lowest": -10}.items():
+        send_pool(cluster, name, labels={name: "true"})
+        cluster.api.create({"kind": "PriorityClass", "metadata": {"name": name}, "value": priority})
+    start_pod(cluster, "expendable", nodeSelector={"expendable": "true"}, priorityClassName="expendable")
+    wait_for(lambda: "Unschedulable" in str(status(cluster, "expendable")), "the scheduler's verdict")
+    # The autoscaler hears of pods in order, so it has weighed the first by the time it acts on this one.
+    cluster.wait_for_node(start_pod(cluster, "lowest", nodeSelector={"lowest": "true"}, priorityClassName="lowest"))
+    assert pool_nodes(cluster, "expendable") == []
+
+
+def test_an_idle_node_outlasts_its_cordon_by_the_time_that_a_slow_scheduler_needs(cluster):
+    began = time.monotonic()
+    send_pool(cluster, "idle", labels={"idle": "true"})
+    cluster.wait_for_node(start_pod(cluster, "brief", nodeSelector={"idle": "true"}))
+    cluster.api.delete("Pod", "brief", "default", now=True)
+    wait_for(lambda: not pool_nodes(cluster, "idle"), "the node to go")
+    assert time.monotonic() - began > cluster.autoscaler.idle_seconds + 2
 
 
 def test_pods_that_repel_each_other_get_a_node_each(cluster):
