@@ -135,6 +135,8 @@ def test_a_spot_stockout_shows_as_waiting_and_then_as_fallen_back_to_a_full_pool
     assert "fallback: 0 of 1" in text and "fallback: 0 of 1, at maxNodes" not in text
 
     cluster.autoscaler.paused = False
+    # The scheduler may come to the job before the pause pods or after them.
+    wait_for(lambda: sandbox.pods("job", ready=True), "the job to run")
     report = until(sandbox, lambda report: (slots(report)["ready"], slots(report, "other")["ready"]) == (2, 1))
     assert (slots(report)["fallenBack"], slots(report, "other")["fallenBack"]) == (2, 1)
     text = page(sandbox)

@@ -51,23 +51,26 @@ def sandbox(deployed):
 
 
 def settled(sandbox, jobs):
-    """The count of job nodes, once every pod has one and none of them is empty."""
+    """The job pods and pause pods, once every one has a node and no job node is empty."""
     pods = sandbox.pods("job") + sandbox.pods("pause")
     used = {pod["spec"].get("nodeName") for pod in pods}
     nodes = len(sandbox.api.find("Node", "warmfleet/pool in (spot, on-demand)"))
     placed = None not in used and len(pods) == jobs + max(2, math.ceil(jobs / 2))
-    return nodes if placed and len(used) == nodes else None
+    return pods if placed and len(used) == nodes else None
 
 
 def consolidated(sandbox, jobs):
-    """The stand-in never moves a pod. The real autoscaler empties a node under half full, if others have room."""
+    """The count of job nodes, once the pause pods have been moved as the real autoscaler would move them.
+
+    It empties a node that is under half full, if others have room. The stand-in never moves a pod.
+    """
     while True:
-        nodes = wait_for(lambda: settled(sandbox, jobs), "the nodes to settle")
-        pause_pods = sandbox.pods("pause")
-        load = Counter(pod["spec"]["nodeName"] for pod in sandbox.pods("job") + pause_pods)
+        pods = wait_for(lambda: settled(sandbox, jobs), "the nodes to settle")
+        load = Counter(pod["spec"]["nodeName"] for pod in pods)
+        pause_pods = [pod for pod in pods if pod["metadata"]["labels"]["warmfleet/role"] == "pause"]
         lone = next((pod for pod in pause_pods if load[pod["spec"]["nodeName"]] == 1), None)
-        if not lone or load.total() > JOBS_A_NODE * (nodes - 1):
-            return nodes
+        if not lone or load.total() > JOBS_A_NODE * (len(load) - 1):
+            return len(load)
         sandbox.api.patch("Node", lone["spec"]["nodeName"], {"spec": {"unschedulable": True}})
         sandbox.api.delete("Pod", lone["metadata"]["name"], lone["metadata"]["namespace"], now=True)
 

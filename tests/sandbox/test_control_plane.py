@@ -39,6 +39,8 @@ def test_the_next_cluster_gets_the_same_control_plane_with_nothing_left_on_it():
 
     with Cluster() as second:
         assert second.control_plane is first.control_plane
+        # The API server's list of kinds follows etcd after a moment.
+        wait_for(lambda: "litter" not in second.kubectl("api-resources", check=False).stdout, "the new kind to go")
         assert litter(second) == set()
         assert second.kubectl("auth", "can-i", "list", "pods", "--as=anybody", check=False).stdout == "no\n"
         run_a_pod(second)
