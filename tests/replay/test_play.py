@@ -119,6 +119,19 @@ def test_every_job_runs_once_within_the_limits(days_of, seed):
         assert ((starts <= moment) & (moment < ends)).sum() <= nodes * limits.pools[0].slots <= limits.room
 
 
+@pytest.mark.parametrize(
+    "plan",
+    [warm({"scaleFactor": 1}), warm({"scaleFactor": 1, "idleTime": "1m"}), warm({"idleCount": 1}), warm(rate=0.9)],
+    ids=["scaleFactor", "idleTime", "idleCount", "rate"],
+)
+@pytest.mark.parametrize("left", [0.001, 5, 10, 11, 60, 61])
+def test_a_job_may_start_or_end_in_the_last_seconds_of_the_history(days_of, plan, left):
+    for jobs in ([(86400 - left, 600)], [(NOON, NOON - 120 - left)], [(NOON, NOON - left)]):
+        outcome = replay(days_of(jobs), model(), plan)
+        assert len(outcome.waits) == 1
+        assert all(moment < outcome.history.end for moment, _ in outcome.counts)
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_skipping_idle_runs_gives_what_a_run_each_minute_would(days_of, seed):
     rng = random.Random(seed)

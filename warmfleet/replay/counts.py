@@ -62,14 +62,18 @@ class Counts:
             if held.surplus_since is not None:
                 change = min(change, held.surplus_since + held.idle_minutes)
             due = 60 * change
-        self.due = due if due < self._end else math.inf
+        self._run_next_at(due)
         return found.pods
 
     def _jobs_changed(self, now: float) -> None:
-        if now < self._end and self._forecaster:
-            self.due = now
-        elif now < self._end and self._follows_demand:
-            self.due = min(self.due, (now // _REACTION + 1) * _REACTION)
+        if self._forecaster:
+            self._run_next_at(now)
+        elif self._follows_demand:
+            self._run_next_at(min(self.due, (now // _REACTION + 1) * _REACTION))
+
+    def _run_next_at(self, moment: float) -> None:
+        """No count is set from the history's end on, as the policies are known only until then."""
+        self.due = moment if moment < self._end else math.inf
 
 
 class Recorded:
