@@ -125,16 +125,21 @@ class Mirror:
         self.changed = threading.Event()
         self._api, self._kind = api, kind
         self._objects: dict[str, Json] = {}
+        self._deleted: set[str] = set()
         self._closed = threading.Event()
         cleanup.callback(self._closed.set)
         threading.Thread(target=self._follow, daemon=True).start()
 
     def objects(self) -> list[Json]:
-        return list(self._objects.values())
+        return [each for each in list(self._objects.values()) if each["metadata"]["name"] not in self._deleted]
 
     def note(self, created: Json) -> None:
         """Count an object that the watch may not have reported yet."""
         self._objects.setdefault(created["metadata"]["uid"], created)
+
+    def forget(self, name: str) -> None:
+        """Leave out a deleted object that the watch may still report. Its name must not be used again."""
+        self._deleted.add(name)
 
     def _follow(self) -> None:
         # The server ends a watch now and then, and the loop starts another. An error means that the server has gone.

@@ -105,8 +105,8 @@ class Cluster:
         if not self.spare_planes:
             return ControlPlane(self._subfolder("control-plane"), cleanup)
         plane = self.spare_planes.pop()
-        plane.wipe()
         cleanup.callback(self.spare_planes.append, plane)
+        plane.wipe()
         return plane
 
     def _subfolder(self, name: str) -> Path:

@@ -122,7 +122,7 @@ class ControlPlane:
         )
 
     def _etcd(self, call: str, request: Json) -> Json:
-        response = urllib3.request("POST", f"{self._etcd_url}/v3/kv/{call}", json=request)
+        response = urllib3.request("POST", f"{self._etcd_url}/v3/kv/{call}", json=request, timeout=60)
         if response.status != 200:
             raise SandboxError(f"etcd refused a call to {call}: {response.data.decode()}")
         return dict(response.json())

@@ -214,6 +214,7 @@ class Autoscaler:
 
     def _remove(self, node: str) -> None:
         self._api.delete("Node", node)
+        self._nodes.forget(node)
         for pod in self._pods_on(node):
             self._api.delete("Pod", pod["metadata"]["name"], pod["metadata"]["namespace"], now=True)
 

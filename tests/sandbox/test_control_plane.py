@@ -44,4 +44,4 @@ def test_the_next_cluster_gets_the_same_control_plane_with_nothing_left_on_it():
         assert litter(second) == set()
         assert second.kubectl("auth", "can-i", "list", "pods", "--as=anybody", check=False).stdout == "no\n"
         run_a_pod(second)
-        assert everything(second) >= at_first
+        wait_for(lambda: everything(second) >= at_first, "the controllers to put back what they make")

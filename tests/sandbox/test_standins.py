@@ -2,10 +2,11 @@
 
 import fcntl
 import time
+from contextlib import suppress
 
 import pytest
 
-from sandbox import wait_for
+from sandbox import ApiError, wait_for
 from sandbox.gcp.record import NODE_POOL, Call
 from sandbox.standins.nodes import allocatable, pool_node
 
@@ -89,14 +90,18 @@ def test_pools_grow_spot_first_and_within_their_limits(cluster):
 
 
 def test_a_pool_grows_for_a_pod_of_priority_minus_ten_but_not_for_a_lower_one(cluster):
+    def start_at_priority(name):
+        with suppress(ApiError):  # A pod is refused until the API server's cache has its class.
+            return start_pod(cluster, name, nodeSelector={name: "true"}, priorityClassName=name)
+
     # Each pod has a pool of its own, since an expendable pod may take a node that was added for another.
     for name, priority in {"expendable": -11, "lowest": -10}.items():
         send_pool(cluster, name, labels={name: "true"})
         cluster.api.create({"kind": "PriorityClass", "metadata": {"name": name}, "value": priority})
-    start_pod(cluster, "expendable", nodeSelector={"expendable": "true"}, priorityClassName="expendable")
+    wait_for(lambda: start_at_priority("expendable"))
     wait_for(lambda: "Unschedulable" in str(status(cluster, "expendable")), "the scheduler's verdict")
     # The autoscaler hears of pods in order, so it has weighed the first by the time it acts on this one.
-    cluster.wait_for_node(start_pod(cluster, "lowest", nodeSelector={"lowest": "true"}, priorityClassName="lowest"))
+    cluster.wait_for_node(wait_for(lambda: start_at_priority("lowest")))
     assert pool_nodes(cluster, "expendable") == []
 
 
