@@ -20,7 +20,13 @@ STACK = ANYWHERE | {
 
 
 def interrupt(sandbox, how, version):
-    """Signal an `up` while it waits for a manager whose image is slow to come."""
+    """Signal an `up` while it waits only for a manager whose image is slow to come."""
+
+    def only_the_manager_is_left():
+        # The scaler's Job ends the rest. Pulumi makes up its name, so the next `up` could not adopt an unrecorded one.
+        recorded = any(each["urn"].endswith(":Job::fleet-scaler") for each in sandbox.resources())
+        return recorded and image in str(sandbox.api.find("Pod"))
+
     image = f"example.com/runner:alpine-v{version}"
     with sandbox.edit() as config:
         config["warmfleet:manager"] = {"version": version}
@@ -28,7 +34,7 @@ def interrupt(sandbox, how, version):
     command = ["pulumi", "--non-interactive", "up", "--yes", "--skip-preview"]
     with subprocess.Popen(command, cwd=sandbox.folder, env=sandbox.env) as up:
         try:
-            wait_for(lambda: up.poll() is not None or image in str(sandbox.api.find("Pod")), "the new manager's pod")
+            wait_for(lambda: up.poll() is not None or only_the_manager_is_left(), "the new manager's pod")
             assert up.poll() is None
             plugins = sandbox.run("pgrep", "-P", str(up.pid)).stdout.split()
             up.send_signal(how)
